@@ -1,0 +1,56 @@
+"""Certified sum-over-paths similarity and clique matrices for large sparse networks.
+
+Names load on first use, so importing the package costs almost nothing.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from sparsesop.errors import (
+    BudgetError,
+    ConvergenceError,
+    InputError,
+    MissingPackageError,
+    SparseSopError,
+    UnknownNodeError,
+)
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "CliqueCovariance": "cliques.covariance",
+    "CliqueMatrix": "cliques",
+    "Graph": "graph",
+    "NodeClassifier": "learn",
+    "SumOverPaths": "paths",
+    "clique_cover": "cliques",
+    "clique_decomposition": "cliques",
+    "embed": "learn",
+    "load": "store",
+    "read_graph": "io",
+    "read_labels": "io",
+    "read_neighbors": "jobs",
+    "read_sets": "io",
+}
+_SUBPACKAGES = ("cliques", "datasets", "io", "jobs", "learn", "linalg", "plot")
+
+__all__ = [
+    "BudgetError",
+    "ConvergenceError",
+    "InputError",
+    "MissingPackageError",
+    "SparseSopError",
+    "UnknownNodeError",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_HOMES, *_SUBPACKAGES])

@@ -1,0 +1,1 @@
+"""Solvers for M-matrix systems (I - W) x = b. Nothing here knows of graphs or names."""
