@@ -85,7 +85,8 @@ def find_core(graph: Adjacency) -> Core:
     hubs = np.flatnonzero(degree > 16 + 10 * np.sqrt(graph.n - n_trees)).astype(np.int32)
     unseen[hubs] = 0
     components = np.empty((graph.n - n_trees, 3), np.int64)
-    found = _search(*graph, degree, unseen, queue[n_trees:], components)
+    corner = int(np.where(unseen, degree, MAX_ROWS).argmin()) if graph.n else 0
+    found = _search(*graph, degree, unseen, corner, queue[n_trees:], components)
     return Core(
         queue[:n_trees],
         hubs[np.argsort(degree[hubs], kind="stable")],
@@ -133,12 +134,14 @@ def _search(
     indices: np.ndarray,
     degree: np.ndarray,
     unseen: np.ndarray,
+    corner: int,
     queue: np.ndarray,
     components: np.ndarray,
 ) -> int:
-    """Search every component of the unseen nodes, and return how many there were."""
+    """Search every component of the unseen nodes, `corner` first, and return their number."""
     head = tail = found = 0
-    for root in range(len(degree)):
+    for turn in range(len(degree) + (len(degree) > 0)):
+        root = turn - 1 if turn else corner
         if not unseen[root]:
             continue
         queue[tail], unseen[root] = root, 0

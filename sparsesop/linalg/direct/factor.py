@@ -73,7 +73,7 @@ class Factor:
         return cls(layout, *(arrays[name] for name in _OWN_ARRAYS))
 
     def solve(self, rhs: np.ndarray, *, transpose: bool = False) -> None:
-        """Overwrite `rhs`, a C-ordered float64 (n,) or (n, 16) array, with A^-1 rhs or A'^-1 rhs."""
+        """Overwrite a C-ordered float64 (n,) or (n, 16) array with A^-1 rhs or A'^-1 rhs."""
         usable = rhs.dtype == np.float64 and rhs.flags.c_contiguous and rhs.flags.writeable
         if not usable or rhs.shape not in ((self.n,), (self.n, LANES)):
             raise InputError(

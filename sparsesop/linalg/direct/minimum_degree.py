@@ -49,7 +49,7 @@ def minimum_degree(graph: Adjacency, nodes: np.ndarray, limits: Limits) -> np.nd
         return nodes
     arcs = int(np.diff(graph.indptr)[nodes].sum())
     table, lists = np.zeros(n, _NODE), np.empty(arcs + arcs // 2 + 2 * n, np.int32)
-    by_score, by_hash = np.full(n + 1, -1, np.int32), np.full(1 << 12, -1, np.int32)
+    by_score, by_hash = np.full(2 * n + 1, -1, np.int32), np.full(1 << 12, -1, np.int32)
     order, states = np.empty(n, np.int32), np.zeros(1, _STATE)
     state = states[0]
     state["stamp"] = 2
@@ -280,7 +280,8 @@ def _eliminate(
                 joined = size - node.weight  # these neighbours are a clique already
                 node.degree = min(node.degree + joined, n - state.done - node.weight)
                 fill = (node.degree - joined) * (node.degree + joined)
-                _push(table, by_score, i, int(np.sqrt(fill / node.weight)))
+                # Doubled, so that untouched nodes, keyed by degree, go before elements grow.
+                _push(table, by_score, i, int(2 * np.sqrt(fill / node.weight)))
                 state.lowest = min(state.lowest, node.key)
                 lists[end] = i
                 end += 1
