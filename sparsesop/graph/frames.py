@@ -1,0 +1,66 @@
+"""Edges from typed columns: pandas data frames and Arrow tables."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sparsesop.graph.columns import choose_columns, named_ends, stated_direction, twin_ends, words
+from sparsesop.graph.edges import EdgeList
+from sparsesop.graph.matrices import matrix_edges
+from sparsesop.graph.names import plain_values
+from sparsesop.graph.numbering import number_nodes
+
+
+def frame_edges(
+    frame: Any, columns: Sequence[Any] | None, weights: str | None, attribute: str | None = None
+) -> EdgeList:
+    """Return the edges of a data frame: one a row, or a matrix if rows and columns match."""
+    titles = list(frame.columns)
+    labelled = len(frame) == len(titles) and set(frame.index) == set(titles)
+    if columns is None and labelled and (len(titles) > 3 or titles != list(range(len(titles)))):
+        matrix = frame.loc[:, frame.index].to_numpy()
+        if weights == "cost":
+            return matrix_edges(None, matrix, frame.index)
+        return matrix_edges(matrix != 0 if weights == "ignore" else matrix, None, frame.index)
+    if attribute not in (None, "weight"):
+        columns = (*(named_ends(titles) or twin_ends(titles) or (0, 1)), attribute)
+    return column_edges(
+        None if titles == list(range(len(titles))) else titles,
+        [kind.kind in "iuf" for kind in frame.dtypes],
+        lambda position: frame.iloc[:, position],
+        columns,
+        weights,
+        "The data frame",
+    )
+
+
+def column_edges(
+    titles: Sequence[Any] | None,
+    numeric: Sequence[bool],
+    fetch: Callable[[int], Any],
+    columns: Sequence[Any] | None,
+    weights: str | None,
+    origin: str,
+) -> EdgeList:
+    """Return the edges of a table whose columns `fetch` gives by position."""
+    choice = choose_columns(titles, len(numeric), numeric.__getitem__, columns, weights, origin)
+    names, (sources, targets) = number_nodes([fetch(choice.source), fetch(choice.target)])
+    edges = EdgeList(names, sources, targets, notes=choice.notes, origin=origin)
+    if choice.weight is not None:
+        edges.set_values(fetch(choice.weight), choice.kind)
+    for position, title in enumerate(titles or ()):
+        if words(title) == ["type"] and not numeric[position]:
+            cells = plain_values(fetch(position), "Type")
+            said = {cell: stated_direction(cell) for cell in set(cells)}
+            if None not in said.values():
+                state_directions(edges, np.array([said[cell] for cell in cells], bool))
+    return edges
+
+
+def state_directions(edges: EdgeList, is_arc: np.ndarray) -> None:
+    """Record each row's own word on its direction. One arc makes the graph directed."""
+    edges.directed = bool(is_arc.any())
+    if edges.directed and not is_arc.all():
+        edges.two_way = ~is_arc
+        edges.notes.append("the source mixes directed and undirected edges")
