@@ -62,12 +62,12 @@ class Cost:
     @property
     def analysis_seconds(self) -> float:
         """The time to order and analyse."""
-        return 2e-4 + 1.5e-7 * self.n + 6e-8 * self.arcs + 2e-9 * self.triangle_entries
+        return 3e-4 + 5e-8 * self.n + 6e-8 * self.arcs + 2e-9 * self.triangle_entries
 
     @property
     def factor_seconds(self) -> float:
         """The time to factorise, given the analysis."""
-        return 1e-4 + 6e-8 * self.n + 1e-8 * self.arcs + 6e-9 * self.entries + self.flops / 5e10
+        return 2e-4 + 6e-8 * self.n + 2e-8 * self.arcs + 6e-9 * self.entries + self.flops / 6e10
 
     @property
     def block_seconds(self) -> float:
@@ -77,7 +77,7 @@ class Cost:
     @property
     def diagonal_seconds(self) -> float:
         """The time to compute the whole diagonal of the inverse."""
-        return 1e-4 + 1e-7 * self.n + 1e-8 * self.entries + self.flops / 2e10
+        return 2e-4 + 7e-8 * self.n + 6e-9 * self.entries + self.flops / 2e10
 
 
 def predict(pattern: csr_array, *, symmetric: bool) -> Cost:
@@ -96,10 +96,14 @@ def guess(core: Core, arcs: int, symmetric: bool) -> Cost:
     hubs, trees, degree = len(core.hubs), len(core.trees), links / nodes
     # Paths between branch points cost next to nothing, and thin every separator.
     branching = np.clip(degree / 2 - 1, 0.0, 1.0)
-    separator = np.minimum(np.maximum(widest * branching, degree / 2), nodes)
-    column = 1 + degree / 2 + 2 * branching * np.log2(1 + separator)
-    entries = np.minimum(nodes * column + separator**2, nodes * (nodes + 1) / 2).sum()
-    flops = np.minimum(nodes * (column**2 + 4 * separator) + separator**3, nodes**3 / 3).sum()
+    separator = np.maximum(widest * branching, degree / 2)
+    # In a plane it is near the root of the nodes. A wider one fills several times its own clique.
+    excess = np.clip(separator / np.sqrt(nodes), 1.0, 2.0)
+    clique = np.minimum(separator * excess, nodes)
+    column = 1 + degree / 2 + 2.4 * branching * np.log2(1 + separator)
+    full = nodes + hubs  # the longest that a column can be
+    entries = np.minimum(nodes * column + clique**2, nodes * (full - (nodes - 1) / 2)).sum()
+    flops = np.minimum(nodes * (column**2 + 6 * separator) + clique**3, nodes * full**2).sum()
     entries += 2 * trees + hubs * (hubs + 1) / 2
     flops += 4 * trees + hubs**3 / 3
     n = trees + hubs + len(core.rest)

@@ -82,6 +82,23 @@ def _multiply(values: np.ndarray, left: int, right: int, size: int, depth: int) 
 
 
 @inlined
+def _update_by_one(
+    values: np.ndarray,
+    places: np.ndarray,
+    source: tuple[int, int, int, int],
+    span: tuple[int, int],
+    target: tuple[int, int],
+) -> None:
+    """Do as `_update` for a source of one pivot, which tiles would not repay."""
+    left, right, size, _ = source
+    for i in range(span[0], span[1]):
+        base, factor = pivot_base(target[0], target[1], load(places, i)), load(values, left + i)
+        for j in range(i, size):
+            at = base + load(places, j)
+            store(values, at, load(values, at) - factor * load(values, right + j))
+
+
+@inlined
 def _update(
     values: np.ndarray,
     places: np.ndarray,
@@ -94,13 +111,6 @@ def _update(
     left, right, size, depth = source
     start, stop = span
     panel, target_size = target
-    if depth == 1:
-        for i in range(start, stop):
-            base, factor = pivot_base(panel, target_size, load(places, i)), load(values, left + i)
-            for j in range(i, size):
-                at = base + load(places, j)
-                store(values, at, load(values, at) - factor * load(values, right + j))
-        return
     for j in range(start, size, LANES):
         count, first = min(LANES, size - j), load(places, j)
         unbroken = load(places, j + count - 1) - first == count - 1
@@ -150,7 +160,7 @@ def _eliminate(
     lower = len(values) // 2 * (triangles - 1)  # the offset of L; that of U is 0
     mode, failed, pause = flush_subnormals(), -1, flops[0] + FLOPS_PER_CALL
     while s < len(widths) and failed < 0 and flops[0] < pause:
-        top, panel, width = row_start[s], panel_start[s], np.int64(widths[s])
+        top, panel, width = row_start[s], panel_start[s], widths[s]
         size = row_start[s + 1] - top
         for j in range(size):
             store(position, load(rows, top + j), j)
@@ -162,10 +172,10 @@ def _eliminate(
         # which update the next four.
         done = 0
         while done < width and failed < 0:
-            d = np.int64(waiting[s])
+            d = waiting[s]
             if d >= 0:
                 waiting[s] = following[d]
-                first, depth, start = row_start[d], np.int64(widths[d]), np.int64(cursor[d])
+                first, depth, start = row_start[d], widths[d], cursor[d]
                 length, stop = row_start[d + 1] - first, start
                 for j in range(start, length):
                     place = load(position, load(rows, first + j))
@@ -183,7 +193,11 @@ def _eliminate(
                 for side in range(triangles):
                     own, other = side * lower, lower - side * lower
                     source = (panel_start[d] + other, panel_start[d] + own, length, depth)
-                    _update(values, places, tile, source, (start, stop), (panel + own, size))
+                    span, target = (start, stop), (panel + own, size)
+                    if depth == 1:
+                        _update_by_one(values, places, source, span, target)
+                    else:
+                        _update(values, places, tile, source, span, target)
                 flops[0] += triangles * depth * (stop - start) * (2 * length - start - stop)
             if d != s:
                 continue

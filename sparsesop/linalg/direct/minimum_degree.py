@@ -4,6 +4,9 @@ The method is that of Amestoy, Davis and Duff (1996). An eliminated node becomes
 which stands for the clique on its neighbours, so the graph never grows. Each remaining *variable*
 lists its elements, then the variables it still touches directly. Variables with equal lists merge.
 Pivots are ranked by the fill that they would add, per node, as in Rothberg and Eisenstat (1998).
+
+Updating a variable costs its whole list, which is quadratic for one with many small neighbours. So
+such variables *sleep* until the cheap pivots are gone: they count in degrees, but are not updated.
 """
 
 from typing import NamedTuple
@@ -14,6 +17,7 @@ from sparsesop.kernel import inlined, kernel
 from sparsesop.linalg.direct.adjacency import Adjacency, inverse_permutation
 
 VISITS_PER_CALL = 20_000_000
+ASLEEP = -1  # as a key
 
 _NODE = np.dtype(
     [
@@ -30,7 +34,7 @@ _NODE = np.dtype(
     ]
 )
 _STATE = np.dtype(
-    [(name, np.int64) for name in ("done", "free", "lowest", "stamp")]
+    [(name, np.int64) for name in ("done", "free", "lowest", "ceiling", "stamp")]
     + [(name, np.float64) for name in ("entries", "flops", "clique")]
 )
 
@@ -52,11 +56,14 @@ def minimum_degree(graph: Adjacency, nodes: np.ndarray, limits: Limits) -> np.nd
     by_score, by_hash = np.full(2 * n + 1, -1, np.int32), np.full(1 << 12, -1, np.int32)
     order, states = np.empty(n, np.int32), np.zeros(1, _STATE)
     state = states[0]
-    state["stamp"] = 2
-    state["free"] = _load(
-        *graph, nodes, inverse_permutation(nodes, graph.n), table, lists, by_score
-    )
+    heavy, rank = max(128, 8 * arcs // n), inverse_permutation(nodes, graph.n)
+    state["stamp"], state["ceiling"] = 2, min(heavy // 4, 2 * n)
+    state["free"] = _load(*graph, nodes, rank, heavy, table, lists, by_score)
     while state["done"] < n:
+        if state["lowest"] > state["ceiling"]:
+            if (table["key"] == ASLEEP).any():
+                _wake(table, lists, by_score, n - state["done"])
+            state["lowest"], state["ceiling"] = 0, 2 * n
         if state["free"] + n > len(lists):
             spare = np.empty_like(lists)
             state["free"], lists = _compact(table, lists, spare), spare
@@ -93,6 +100,7 @@ def _load(
     indices: np.ndarray,
     nodes: np.ndarray,
     rank: np.ndarray,
+    heavy: int,
     table: np.ndarray,
     lists: np.ndarray,
     by_score: np.ndarray,
@@ -107,9 +115,43 @@ def _load(
             lists[free] = j
             free += j >= 0 and j != i
         node.length = node.degree = free - node.start
-        node.mark, node.weight, node.ring = 1, 1, i
-        _push(table, by_score, i, node.degree)
+        node.mark, node.weight, node.ring, node.key = 1, 1, i, ASLEEP
+        if node.degree <= heavy:
+            _push(table, by_score, i, node.degree)
     return free
+
+
+@kernel
+def _wake(table: np.ndarray, lists: np.ndarray, by_score: np.ndarray, remaining: int) -> None:
+    """Bring the sleepers' lists up to date. Each element takes the room of a lost neighbour."""
+    for i in range(len(table)):
+        node = table[i]
+        if node.key == ASLEEP:
+            stop = node.start + node.length
+            node.length = node.degree = 0
+            for at in range(node.start, stop):
+                if table[lists[at]].weight:
+                    node.degree += table[lists[at]].weight
+                    lists[node.start + node.length] = lists[at]
+                    node.length += 1
+    for e in range(len(table)):
+        element = table[e]
+        if element.weight:
+            continue
+        element.degree = 0
+        for at in range(element.start, element.start + element.length):
+            element.degree += table[lists[at]].weight
+        for at in range(element.start, element.start + element.length):
+            node = table[lists[at]]
+            if node.key == ASLEEP:
+                lists[node.start + node.length] = lists[node.start + node.elements]
+                lists[node.start + node.elements] = e
+                node.length += 1
+                node.elements += 1
+                node.degree = min(node.degree + element.degree, remaining) - 1
+    for i in range(len(table)):
+        if table[i].key == ASLEEP:
+            _push(table, by_score, i, table[i].degree)
 
 
 @kernel
@@ -144,6 +186,8 @@ def _form_element(
                 node.weight = -node.weight
                 lists[free] = lists[at]
                 free += 1
+                if node.key == ASLEEP:
+                    continue
                 if node.next >= 0:
                     table[node.next].previous = node.previous
                 if node.previous >= 0:
@@ -220,11 +264,13 @@ def _eliminate(
     order: np.ndarray,
     states: np.ndarray,
 ) -> None:
-    """Eliminate pivots until none is left, the lists need compacting, or it is time to return."""
+    """Eliminate pivots until none is left below the ceiling, the lists are full, or time is up."""
     state, n, visits = states[0], len(table), 0
     while state.done < n and state.free + n <= len(lists) and visits < VISITS_PER_CALL:
-        while by_score[state.lowest] < 0:
+        while state.lowest <= state.ceiling and by_score[state.lowest] < 0:
             state.lowest += 1
+        if state.lowest > state.ceiling:
+            break
         p = by_score[state.lowest]
         pivot = table[p]
         by_score[state.lowest] = pivot.next
@@ -237,16 +283,20 @@ def _eliminate(
         # Leave in each element's mark the stamp plus its number of nodes outside the new one.
         for at in range(start, stop):
             node = table[lists[at]]
-            visits += node.length + 8
+            visits += 8 + node.length * (node.key != ASLEEP)
             for q in range(node.start, node.start + node.elements):
                 element = table[lists[q]]
                 mark = element.mark if element.mark >= stamp else element.degree + stamp
                 element.mark = mark + node.weight if element.mark else 0
 
-        size = 0
+        size = sleepers = 0
         for at in range(start, stop):
             i = lists[at]
             node = table[i]
+            if node.key == ASLEEP:
+                size += 1
+                sleepers += 1
+                continue
             outside, digest = _prune(table, lists, i, p, stamp)
             if outside == 0:
                 _merge(table, p, i)
@@ -259,7 +309,7 @@ def _eliminate(
         stamp += n + 1
         for at in range(start, stop):
             node = table[lists[at]]
-            if node.weight and by_hash[node.key] >= 0:
+            if node.weight and node.key != ASLEEP and by_hash[node.key] >= 0:
                 stamp = _merge_twins(table, lists, by_hash[node.key], stamp)
                 by_hash[node.key] = -1
 
@@ -277,13 +327,15 @@ def _eliminate(
             node = table[i]
             if node.weight:
                 node.weight = -node.weight
+                lists[end] = i
+                end += 1
+            if node.weight and node.key != ASLEEP:
                 joined = size - node.weight  # these neighbours are a clique already
                 node.degree = min(node.degree + joined, n - state.done - node.weight)
                 fill = (node.degree - joined) * (node.degree + joined)
                 # Doubled, so that untouched nodes, keyed by degree, go before elements grow.
                 _push(table, by_score, i, int(2 * np.sqrt(fill / node.weight)))
                 state.lowest = min(state.lowest, node.key)
-                lists[end] = i
-                end += 1
-        pivot.start, pivot.length, pivot.degree = start, end - start, size
+        # Sleepers would be counted again in each element. One is enough to prevent absorption.
+        pivot.start, pivot.length, pivot.degree = start, end - start, size - max(sleepers - 1, 0)
         state.free, state.stamp, state.clique = end, stamp, size

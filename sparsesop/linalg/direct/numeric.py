@@ -16,6 +16,8 @@ from sparsesop.progress import Progress, silent
 
 WIDEST_BALANCE = 1e50  # past this ratio one triangle cannot hold both directions' entries
 
+ASYMMETRY = 1e-8  # mirrored entries may differ by this share of the largest, from rounding
+
 
 class NotPositiveDefiniteError(ConvergenceError):
     """A Cholesky factorisation met a pivot that is not positive."""
@@ -60,13 +62,16 @@ def cholesky(matrix: csr_array, analysis: Analysis) -> Factor:
     Raises
     ------
     NotPositiveDefiniteError
-        If a pivot is not positive, or not finite.
+        If a pivot is not positive.
     """
     values = _allocate(analysis, 1, "Use a sparser pattern.")
     slots = analysis.slots(matrix)
-    values[0, slots] = matrix.data
-    if not np.isfinite(matrix.data).all():
+    largest = np.abs(matrix.data).max(initial=0.0)
+    if not np.isfinite(largest):
         raise InputError("The matrix holds NaN or infinity. Give finite entries.")
+    values[0, slots] = matrix.data
+    if (np.abs(values[0, slots] - matrix.data) > ASYMMETRY * largest).any():
+        raise InputError("The matrix is not symmetric. Average it with its transpose.")
     layout = analysis.layout.read_only()
     failed = eliminate(layout, values, np.empty(0), analysis.triangle_flops, silent)
     if failed >= 0:

@@ -126,7 +126,7 @@ def _sweep_forward(
     for s in range(start, stop):
         if reached[s]:
             prefetch(x, rows[row_start[min(s + _AHEAD, stop - 1)]])
-            top, width = row_start[s], np.int64(widths[s])
+            top, width = row_start[s], widths[s]
             size = row_start[s + 1] - top
             forward(lower, rows, (panel_start[s], top, width, size), size, x)
             if width < size:
@@ -142,7 +142,7 @@ def _sweep_backward(
     widths, row_start, panel_start, rows, owner, _ = layout
     mode = flush_subnormals()
     for s in range(stop - 1, start - 1, -1):
-        top, width = row_start[s], np.int64(widths[s])
+        top, width = row_start[s], widths[s]
         size = row_start[s + 1] - top
         if reached[s] or (width < size and reached[owner[rows[top + width]]]):
             reached[s] = True

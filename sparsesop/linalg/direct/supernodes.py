@@ -63,7 +63,7 @@ def find_row(rows: np.ndarray, rank: np.ndarray, low: int, high: int, node: int)
 
 def partition(tree: Tree) -> tuple[np.ndarray, np.ndarray]:
     """Return the width and the size of each supernode."""
-    width = np.empty(len(tree.order), np.uint8)
+    width = np.empty(len(tree.order), np.int8)
     width = width[: _partition(tree.parent, tree.counts, width)].copy()
     wide = width.astype(np.int64)
     return width, tree.counts[np.cumsum(wide) - 1] + wide - 1

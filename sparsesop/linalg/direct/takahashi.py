@@ -113,7 +113,7 @@ def _invert(
     mode, flops = flush_subnormals(), 0
     while s > 0 and flops < FLOPS_PER_CALL:
         s -= 1
-        offset, top, width = panel_start[s], row_start[s], np.int64(widths[s])
+        offset, top, width = panel_start[s], row_start[s], widths[s]
         size = row_start[s + 1] - top
         flops += triangles * (width + 16) * size * size
         n_strips = (size - width + LANES - 1) // LANES
