@@ -1,0 +1,192 @@
+"""A simple undirected graph, laid out so that any pair's edge is found in a few steps.
+
+Nodes are renumbered by falling degree. A pair of hubs is looked up in a small block of bits, and
+any other pair by bisecting the short list of its lighter end, so no look-up costs a hub's degree.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from sparsesop.cliques.compiled import entry, small_step, step, wide
+
+MOST_HUBS = 16_384  # the block then takes 50 MB
+
+
+class Topology(NamedTuple):
+    """Sorted neighbour lists without loops. Edge x-y, y < x, is numbered by y's place in row x."""
+
+    nodes: np.ndarray  # each node's number in the source graph
+    indptr: np.ndarray
+    indices: np.ndarray
+    first_edge: np.ndarray  # node x is the tail of edges first_edge[x], ..., first_edge[x + 1] - 1
+    tails: np.ndarray
+    hub_bits: np.ndarray  # adjacency among the first nodes, 64 pairs a word
+    hub_edges: np.ndarray  # the number of each word's first edge
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.nodes)
+
+    @property
+    def n_edges(self) -> int:
+        return len(self.tails)
+
+    @property
+    def degrees(self) -> np.ndarray:
+        return np.diff(self.indptr)
+
+    @property
+    def isolated(self) -> np.ndarray:
+        return np.flatnonzero(self.degrees == 0)
+
+    @property
+    def heads(self) -> np.ndarray:
+        """The end of each edge that has the higher degree."""
+        shift = self.indptr[:-1] - self.first_edge[:-1]
+        return self.indices[np.arange(self.n_edges) + shift[self.tails]]
+
+
+def build_topology(
+    indptr: np.ndarray, indices: np.ndarray, nodes: np.ndarray | None = None
+) -> Topology:
+    """Lay out a symmetric CSR pattern, or the subgraph that it induces on `nodes`."""
+    source = _frozen(indptr, np.int64), _frozen(indices, np.int32)
+    nodes = np.arange(len(indptr) - 1) if nodes is None else np.asarray(nodes, np.int64)
+    n = len(nodes)
+    place = np.full(len(indptr) - 1, -1, np.int32)
+    place[nodes] = 0
+    degrees = np.zeros(n, np.int64)
+    _count_neighbors(*source, nodes, place, degrees)
+    order = np.argsort(-degrees, kind="stable")
+    nodes = nodes[order]
+    place[nodes] = np.arange(n)
+    starts = np.concatenate([[0], np.cumsum(degrees[order])])
+    n_arcs = int(starts[-1])
+    n_hubs = min(n, MOST_HUBS, int(8 * n_arcs**0.5))
+    block = (n_hubs, (n_hubs + 63) // 64)
+    graph = Topology(
+        nodes=nodes,
+        indptr=starts,
+        indices=np.empty(n_arcs, np.int32),
+        first_edge=np.zeros(n + 1, np.int64),
+        tails=np.empty(n_arcs // 2, np.int32),
+        hub_bits=np.zeros(block, np.int64),
+        hub_edges=np.zeros(block, np.int32),
+    )
+    _fill(*source, place, starts[:-1].copy(), graph)
+    return graph
+
+
+def find_edges(graph: Topology, these: np.ndarray, those: np.ndarray) -> np.ndarray:
+    """Return the number of the edge between each pair, or -1."""
+    edges = np.empty(len(these), np.int32)
+    _find_edges(graph, _frozen(these, np.int32), _frozen(those, np.int32), edges)
+    return edges
+
+
+def _frozen(array: np.ndarray, dtype: type) -> np.ndarray:
+    """Return a read-only view, so that kernels compile once whatever the caller's array allows."""
+    view: np.ndarray = np.ascontiguousarray(array, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+@intrinsic
+def _popcount(context: Any, word: Any) -> Any:
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@entry
+def _count_neighbors(
+    indptr: np.ndarray, indices: np.ndarray, nodes: np.ndarray, place: np.ndarray, out: np.ndarray
+) -> None:
+    for x in range(len(nodes)):
+        for p in range(indptr[nodes[x]], indptr[nodes[x] + 1]):
+            out[x] += place[indices[p]] >= 0 and indices[p] != nodes[x]
+
+
+@entry
+def _fill(
+    indptr: np.ndarray, indices: np.ndarray, place: np.ndarray, ends: np.ndarray, graph: Topology
+) -> None:
+    n_hubs = len(graph.hub_bits)
+    for x in range(len(ends)):  # appending x to its neighbours' lists leaves every list sorted
+        graph.first_edge[x + 1] = graph.first_edge[x] + ends[x] - graph.indptr[x]
+        for e in range(graph.first_edge[x], graph.first_edge[x + 1]):
+            graph.tails[e] = x
+        for p in range(indptr[graph.nodes[x]], indptr[graph.nodes[x] + 1]):
+            y = place[indices[p]]
+            if y >= 0 and y != x:
+                graph.indices[ends[y]] = x
+                ends[y] += 1
+                if x < n_hubs and y < n_hubs:
+                    graph.hub_bits[x, y >> 6] |= 1 << (y & 63)
+        if x < n_hubs:
+            e = graph.first_edge[x]
+            for word in range((x >> 6) + 1):
+                graph.hub_edges[x, word] = e
+                e += _popcount(graph.hub_bits[x, word])
+
+
+@entry
+def _find_edges(graph: Topology, these: np.ndarray, those: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        out[i] = edge_between(graph, wide(these[i]), wide(those[i]))
+
+
+@small_step
+def degree(graph: Topology, x: int) -> int:
+    return graph.indptr[x + 1] - graph.indptr[x]
+
+
+@small_step
+def head(graph: Topology, e: int) -> int:
+    """Return the end of edge e that has the higher degree."""
+    x = graph.tails[e]
+    return wide(graph.indices[graph.indptr[x] + e - graph.first_edge[x]])
+
+
+@small_step
+def edge_between(graph: Topology, a: int, b: int) -> int:
+    """Return the number of edge a-b, or -1."""
+    x, y = max(a, b), min(a, b)
+    if x < len(graph.hub_bits):
+        word, bit = graph.hub_bits[x, y >> 6], 1 << (y & 63)
+        return graph.hub_edges[x, y >> 6] + _popcount(word & (bit - 1)) if word & bit else -1
+    low, count = graph.indptr[x], graph.first_edge[x + 1] - graph.first_edge[x]
+    while count > 1:
+        half = count >> 1
+        low += half * (graph.indices[low + half] <= y)
+        count -= half
+    if count and graph.indices[low] == y:
+        return graph.first_edge[x] + low - graph.indptr[x]
+    return -1
+
+
+@small_step
+def adjacent(graph: Topology, a: int, b: int) -> bool:
+    """Say whether a-b is an edge. It is fastest when `a` stays the same from call to call."""
+    if max(a, b) < len(graph.hub_bits):
+        return (graph.hub_bits[a, b >> 6] >> (b & 63)) & 1 != 0
+    return edge_between(graph, a, b) >= 0
+
+
+@step
+def common_neighbors(graph: Topology, a: int, b: int, out: np.ndarray) -> int:
+    """Write the common neighbours of a and b to `out`, ascending, and return their number."""
+    light, heavy = max(a, b), min(a, b)
+    neighbors = graph.indices[graph.indptr[light] : graph.indptr[light + 1]]
+    return keep_neighbors(graph, heavy, neighbors, out)
+
+
+@step
+def keep_neighbors(graph: Topology, x: int, nodes: np.ndarray, out: np.ndarray) -> int:
+    """Copy the neighbours of x among `nodes` to `out`, which may be the same; count them."""
+    count = 0
+    for y in nodes:
+        out[count] = y
+        count += adjacent(graph, x, wide(y))
+    return count
