@@ -1,0 +1,168 @@
+"""From columns of strings to node names and numbers."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparsesop.errors import InputError
+from sparsesop.graph import NodeNames
+from sparsesop.graph.name_stores import Texts, plain_integer
+from sparsesop.graph.numbering import Numbered, number_integers
+from sparsesop.io.arrow import from_numpy, string_buffers, to_numpy
+
+Fault = Callable[[int, str], InputError]
+"""Makes the error for a problem in a row."""
+
+_NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
+
+
+def plain_integers(cells: Any) -> np.ndarray | None:
+    """Return strings as integers if each is exactly how an int64 prints, else None."""
+    if not len(cells):
+        return np.empty(0, np.int32)
+    if plain_integer(cells[0].as_py()) is None:
+        return None
+    try:
+        values = to_numpy(cells.cast(pa.int64()))
+    except pa.ArrowInvalid:
+        return None
+    # The cast also takes 007, -0 and 0x1F. None starts with a digit from 1 to 9.
+    utf8, offsets = string_buffers(cells)
+    doubtful = from_numpy(np.flatnonzero(utf8.take(offsets[:-1]) < ord("1")))
+    if len(doubtful):
+        printed = from_numpy(values).take(doubtful).cast(pa.large_string())
+        if not printed.equals(cells.take(doubtful)):
+            return None
+    return (
+        values.astype(np.int32) if values.min() >= -(1 << 31) and values.max() < 1 << 31 else values
+    )
+
+
+def typed_names(texts: Sequence[str], like: NodeNames | None = None) -> list[Any]:
+    """Return names as integers if all are plain integers, or as the names `like` are typed."""
+    if like is not None and like.kind == "text":
+        return list(texts)
+    numbers = [plain_integer(text) for text in texts]
+    if like is None:
+        return list(texts) if None in numbers else numbers
+    pairs = zip(texts, numbers, strict=True)
+    return [text if number is None or text in like else number for text, number in pairs]
+
+
+class NameColumns:
+    """Columns of names that grow a batch at a time, held as integers for as long as all are."""
+
+    def __init__(self, n_columns: int) -> None:
+        self._columns: list[list[Any]] = [[] for _ in range(n_columns)]
+        self._integers = True
+
+    def append(self, batch: Sequence[Any]) -> None:
+        """Add Arrow strings to each column."""
+        if self._integers:
+            numbers = [plain_integers(cells) for cells in batch]
+            if all(column is not None for column in numbers):
+                batch = numbers
+            else:
+                self._integers = False
+                for chunks in self._columns:
+                    chunks[:] = [from_numpy(chunk).cast(pa.large_string()) for chunk in chunks]
+        for chunks, cells in zip(self._columns, batch, strict=True):
+            chunks.append(cells)
+
+    def number(self) -> Numbered:
+        """Return the sorted names and each column's positions among them, and let the cells go."""
+        columns, self._columns = self._columns, []
+        if self._integers:
+            return number_integers([np.concatenate(columns.pop(0)) for _ in range(len(columns))])
+        cuts = np.cumsum([sum(map(len, chunks)) for chunks in columns])[:-1]
+        encoded = pc.dictionary_encode(pa.chunked_array([c for chunks in columns for c in chunks]))
+        columns.clear()
+        distinct = encoded.chunk(0).dictionary
+        order = pc.sort_indices(distinct)
+        position = np.empty(len(order), np.int32)
+        position[to_numpy(order)] = np.arange(len(order), dtype=np.int32)
+        positions = np.concatenate([position[to_numpy(chunk.indices)] for chunk in encoded.chunks])
+        utf8, offsets = string_buffers(distinct.take(order))
+        names = NodeNames(Texts(utf8[: offsets[-1]].copy(), offsets.copy()))
+        return names, np.split(positions, cuts)
+
+
+def first_empty(cells: Any) -> int | None:
+    """Return the position of the first empty string, if any."""
+    offsets = string_buffers(cells)[1]
+    empty = offsets[1:] == offsets[:-1]
+    return int(empty.argmax()) if empty.any() else None
+
+
+def parse_numbers(cells: Any, fault: Fault, remedy: str = "") -> np.ndarray:
+    """Return Arrow strings, in chunks or not, as float64."""
+    try:
+        numbers = cells.cast(pa.float64())
+    except pa.ArrowInvalid:
+        row = _first(pc.invert(pc.match_substring_regex(cells, _NUMBER))) or 0
+        cell = cells[row].as_py()[:60]
+        problem = f"the weight {cell!r} is not a number" if cell else "the weight is missing"
+        raise fault(row, f"{problem}. Correct it{remedy}.") from None
+    values = np.concatenate([np.empty(0), *map(to_numpy, getattr(numbers, "chunks", [numbers]))])
+    # A number beyond float64 would become 0 or infinity, either of which can mean no edge.
+    extreme = np.flatnonzero((values == 0) | np.isinf(values))
+    if extreme.size:
+        lost = _first(pc.match_substring_regex(cells.take(from_numpy(extreme)), r"^[^eE]*[1-9]"))
+        if lost is not None:
+            cell = cells[int(extreme[lost])].as_py()[:60]
+            raise fault(int(extreme[lost]), f"the weight {cell} is beyond float64. Rescale it.")
+    return values
+
+
+def with_decimal_points(cells: Any, decimal: str | None, delimiter: str, fault: Fault) -> Any:
+    """Return numbers with a decimal point and no thousands' marks, as far as that is certain."""
+    has_commas = any((string_buffers(chunk)[0] == ord(",")).any() for chunk in cells.chunks)
+    if decimal is None and not has_commas and delimiter != ";":
+        return cells
+    if decimal is None:
+        decimal = _decimal_mark(cells, has_commas, delimiter, fault)
+    thousands = "," if decimal == "." else "."
+    grouped = pc.match_substring_regex(cells, _grouped(thousands) + rf"(\{decimal}\d*)?$")
+    cells = pc.if_else(grouped, pc.replace_substring(cells, thousands, ""), cells)
+    if (
+        decimal == ","
+        and (row := _first(pc.match_substring_regex(cells, r"\d\.|\.\d"))) is not None
+    ):
+        raise fault(
+            row,
+            f"{cells[row].as_py()[:60]!r} has a decimal point, but the decimal mark of this file "
+            "is a comma. Use one mark throughout, or name it with decimal= (--decimal).",
+        )
+    return pc.replace_substring(cells, ",", ".") if decimal == "," else cells
+
+
+def _decimal_mark(cells: Any, has_commas: bool, delimiter: str, fault: Fault) -> str:
+    """Return the mark that some cell could not be using for thousands, or ask."""
+    for mark, other in (",.", ".,"):
+        marked = pc.match_substring_regex(cells, rf"^[-+]?[\d\{other}]*\{mark}\d+([eE][-+]?\d+)?$")
+        doubtful = pc.match_substring_regex(cells, _grouped(mark) + "$")
+        if _first(pc.and_not(marked, doubtful)) is not None:
+            return mark
+    if _first(pc.match_substring_regex(cells, r"\d,\d{3},\d")) is not None:
+        return "."
+    mark = "," if has_commas else "."
+    row = _first(pc.match_substring_regex(cells, _grouped(mark) + "$"))
+    if row is None or (has_commas and delimiter == ";"):
+        return mark if row is not None else "."
+    raise fault(
+        row,
+        f"in {cells[row].as_py()!r}, {mark!r} might mark decimals or thousands. Name the decimal "
+        "mark with decimal='.' or decimal=',' (--decimal).",
+    )
+
+
+def _grouped(mark: str) -> str:
+    return rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+"
+
+
+def _first(mask: Any) -> int | None:
+    found = pc.indices_nonzero(mask)
+    return found[0].as_py() if len(found) else None

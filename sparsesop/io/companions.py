@@ -1,0 +1,219 @@
+"""Files that go with a graph: a label for each node, and lists of sets of nodes."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from sparsesop.errors import InputError
+from sparsesop.graph import Graph, NodeNames, as_graph
+from sparsesop.graph.columns import find_column, words
+from sparsesop.graph.name_stores import as_integer
+from sparsesop.graph.objects import library_of
+from sparsesop.io.cells import typed_names
+from sparsesop.io.layout import split_cells
+from sparsesop.io.options import Options
+from sparsesop.io.reading import read_graph, recognise
+from sparsesop.io.source import Source, bare_name
+from sparsesop.io.table import Table
+
+_NODE_WORDS = ("node", "id", "vertex", "name")
+_LABEL_WORDS = (
+    "class", "classeo", "target", "category", "community", "group", "cluster", "type", "value",
+    "labels", "label",
+)  # fmt: skip
+
+
+def read_labels(
+    path: Any,
+    graph: Any = None,
+    *,
+    columns: Sequence[Any] | None = None,
+    encoding: str | None = None,
+    **layout: Any,
+) -> dict[Any, Any]:
+    """Return each node's label, from a table, a data frame or the node attributes of a graph file.
+
+    Names are integers if all are plain integers, and so are labels; given `graph`, names are
+    typed as its own are. Nodes that the graph lacks are kept. An empty label is no label.
+    `columns` is (node, label), by name or position. `layout` takes `read_graph`'s `delimiter`,
+    `header`, `skip` and `comments`.
+
+    >>> from io import StringIO
+    >>> read_labels(StringIO("node,class\\n7,red\\n9,blue\\n"))
+    {7: 'red', 9: 'blue'}
+    """
+    options = Options(columns=columns, **layout)
+    if columns is not None and len(columns) != 2:
+        raise InputError(f"columns is {columns!r}. Give two: (node, label).")
+    like = None if graph is None else as_graph(graph).names
+    if library_of(path) == "pandas":
+        table = {t: path[t].astype(object).where(path[t].notna(), None).tolist() for t in path}
+        return _typed_labels(table, columns, like, "The data frame")
+    source = Source(path, encoding).only_member()
+    format = recognise(source)
+    if format == "parquet":
+        from sparsesop.io.parquet import parquet_table
+
+        return _typed_labels(parquet_table(source).to_pydict(), columns, like, source.name)
+    if format in ("mat", "npz", "gml", "graphml", "pajek"):
+        held = read_graph(source, directed=True, weights="ignore")
+        return _attribute_labels(held, columns, source.name)
+    return _text_labels(source, options, like)
+
+
+def read_sets(
+    path: Any,
+    graph: Any = None,
+    *,
+    named: bool | None = None,
+    delimiter: str | None = None,
+    skip: int = 0,
+    comments: str | None = None,
+    encoding: str | None = None,
+) -> list[list[Any]]:
+    """Return the sets of nodes in a file that has one set a line, such as communities or casts.
+
+    Names are typed as by `read_labels`, and a member listed twice counts once. With `named`, each
+    line starts with the set's own name, which is passed over; that is the default for SNAP's
+    ``.circles``. Several members of an archive are read as one file.
+
+    >>> from io import StringIO
+    >>> read_sets(StringIO("1 2 3\\n3 4\\n"))
+    [[1, 2, 3], [3, 4]]
+    """
+    options = Options(delimiter=delimiter, skip=skip, comments=comments)
+    sets = []
+    for source in Source(path, encoding).members("*.circles"):
+        has_names = bare_name(source.name).endswith(".circles") if named is None else named
+        sets += [row[has_names:] for row in _set_rows(source, options)]
+    distinct = list({name: None for members in sets for name in members})
+    if not distinct:
+        raise InputError(f"{source.name} is empty: it lists no set.")
+    like = None if graph is None else as_graph(graph).names
+    typed = dict(zip(distinct, typed_names(distinct, like), strict=True))
+    return [[typed[name] for name in dict.fromkeys(members)] for members in sets if members]
+
+
+def _set_rows(source: Source, options: Options) -> list[list[str]]:
+    lines = source.read_text().split("\n")[options.skip :]
+    delimiter = options.delimiter
+    if hint := re.fullmatch(r"sep=([\t ,;|])", lines[0].strip() if lines else ""):
+        delimiter, lines = delimiter or hint[1], lines[1:]
+    if options.comments is None:  # "#python" is a name
+        lines = [line for line in lines if not re.match(r"\s*[#%]([#%\s]|$)", line)]
+    else:
+        lines = [line for line in lines if not line.lstrip().startswith(tuple(options.comments))]
+    lines = [line for line in lines if line.strip()]
+    if delimiter is None:
+        bare = [re.sub(r'"[^"]*"', "", line) for line in lines[:1000]]
+        counts = {mark: sum(mark in line for line in bare) for mark in "\t;,|"}
+        delimiter = max(counts, key=counts.__getitem__)
+        spaced = sum(" " in line.strip() and delimiter not in line for line in bare)
+        delimiter = delimiter if counts[delimiter] >= max(1, spaced / 2) else " "
+    return [cells for line in lines if (cells := [*filter(None, split_cells(line, delimiter))])]
+
+
+def _text_labels(source: Source, options: Options, like: NodeNames | None) -> dict[Any, Any]:
+    table = Table(source, options)
+    layout = table.layout
+    if layout.titles is None and options.header is None and like is not None:
+        first, *others = typed_names([row[0] for row in layout.sample], like)
+        lone_label = all(row[1:] != layout.sample[0][1:] for row in layout.sample[1:])
+        if others and lone_label and first not in like and all(name in like for name in others):
+            raise source.fault(
+                layout.first_line,
+                f"{first!r} is not a node, so this might be a header. Pass header=True or False.",
+            )
+    used = [c for c in range(layout.width) if any(any(r[c : c + 1]) for r in layout.sample)]
+    chosen = _label_columns(layout.titles, layout.width, used, options.columns, source.name)
+    nodes, labels = [], []
+    for node_cells, label_cells in table.batches(chosen):
+        nodes += node_cells.to_pylist()
+        labels += label_cells.to_pylist()
+    if "" in nodes:
+        raise source.fault(table.line_of(nodes.index("")), "the node is missing. Fill it in.")
+    distinct = [*filter(None, dict.fromkeys(labels))]
+    typed = dict(zip(distinct, typed_names(distinct), strict=True))
+    return _one_label_each(
+        typed_names(nodes, like),
+        [typed.get(label) for label in labels],
+        lambda row: f"{source.name}, line {table.line_of(row)}",
+    )
+
+
+def _typed_labels(
+    table: dict[Any, list[Any]], columns: Any, like: NodeNames | None, origin: str
+) -> dict[Any, Any]:
+    titles = list(table)
+    chosen = _label_columns(titles, len(titles), range(len(titles)), columns, origin)
+    nodes, labels = (table[titles[column]] for column in chosen)
+    if None in nodes:
+        raise InputError(f"{origin}, row {nodes.index(None)}: the node is missing. Fill it in.")
+    if like is not None and like.kind != "object":
+        nodes = typed_names([str(node) for node in nodes], like)
+    return _one_label_each(nodes, labels, lambda row: f"{origin}, row {row}")
+
+
+def _attribute_labels(graph: Graph, columns: Any, origin: str) -> dict[Any, Any]:
+    keys = list(graph.node_attributes)
+    if columns is not None:
+        key = keys[find_column(columns[1], keys, len(keys), origin)]
+    else:
+        # In a graph file, "label" is a node's name.
+        key = _titled([k for k in keys if k not in ("label", "id")], _LABEL_WORDS)
+    if key is None:
+        raise InputError(
+            f"{origin} has the node attributes {keys}. Choose the label with columns=(0, name)."
+        )
+    labels = [None if x != x else x for x in graph.node_attributes[key].tolist()]
+    whole = [as_integer(label) for label in labels]
+    if whole.count(None) == labels.count(None):
+        labels = whole
+    return _one_label_each(graph.names.tolist(), labels, lambda row: origin)
+
+
+def _label_columns(
+    titles: Any, width: int, used: Sequence[int], columns: Any, origin: str
+) -> list[int]:
+    if columns is not None:
+        return [find_column(column, titles, width, origin) for column in columns]
+    if titles:
+        used = [column for column in used if titles[column] != ""] or used
+        used = [0, *used] if len(used) == 1 and titles[0] == "" else used  # a frame's index
+    if len(used) < 2:
+        raise InputError(f"{origin} needs two columns that are filled: a node and its label.")
+    filled = [titles[column] for column in used] if titles else []
+    node = _titled(filled, _NODE_WORDS, exact=True)
+    label = _titled([title for title in filled if title != node], _LABEL_WORDS)
+    if len(used) == 2:
+        swapped = bool(filled) and (node == filled[1] or label == filled[0])
+        return list(reversed(used) if swapped else used)
+    if label is None or (node is None and label == filled[0]):
+        raise InputError(
+            f"{origin} has {f'the columns {filled}' if filled else f'{len(used)} columns'}. "
+            "Choose with columns=(node, label), by name or by position from 0."
+        )
+    return [used[0 if node is None else filled.index(node)], used[filled.index(label)]]
+
+
+def _titled(titles: Sequence[Any], wanted: Sequence[str], exact: bool = False) -> Any:
+    """Return the one title that has a wanted word; if `exact`, the first that is such a word."""
+    if exact:
+        return next((t for word in wanted for t in titles if words(t) == [word]), None)
+    marked = [title for title in titles if not set(words(title)).isdisjoint(wanted)]
+    if len(marked) > 1:  # beside a class, Gephi's "Label" is a node's name
+        marked = [title for title in marked if words(title) != ["label"]]
+    return marked[0] if len(marked) == 1 else None
+
+
+def _one_label_each(nodes: list[Any], labels: list[Any], place: Any) -> dict[Any, Any]:
+    found: dict[Any, Any] = {}
+    for row, (node, label) in enumerate(zip(nodes, labels, strict=True)):
+        if label is not None and found.setdefault(node, label) != label:
+            raise InputError(
+                f"{place(row)}: {node!r} has the label {label!r} here and {found[node]!r} above. "
+                "Keep one; for overlapping groups, use read_sets."
+            )
+    if not found:
+        raise InputError(f"{place(0) if nodes else 'The table'}: no node has a label.")
+    return found

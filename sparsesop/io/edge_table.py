@@ -1,0 +1,216 @@
+"""Edge lists in delimited text, with the conventions of SNAP, KONECT, Gephi and networkx."""
+
+import ast
+import re
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparsesop.errors import InputError
+from sparsesop.graph.columns import (
+    Choice,
+    choose_columns,
+    stated_direction,
+    timestamp_question,
+    weight_kind,
+    words,
+)
+from sparsesop.graph.edges import EdgeList
+from sparsesop.graph.frames import state_directions
+from sparsesop.io.arrow import strings, to_numpy
+from sparsesop.io.cells import NameColumns, first_empty, parse_numbers, with_decimal_points
+from sparsesop.io.options import Options
+from sparsesop.io.records import weigh_by_attribute
+from sparsesop.io.source import Source
+from sparsesop.io.table import Table
+
+_KONECT = re.compile(r"(sym|asym|bip)[\s,;]+([a-z]+)", re.IGNORECASE)
+_DIRECTION = re.compile(r"(un)?directed\b(?![\s:=]*(false|no|0)\b)", re.IGNORECASE)
+_SNAP_SIZE = re.compile(r"Nodes: \d+\s+Edges: (\d{1,18})\b")
+_KONECT_SIZE = re.compile(r"(\d{1,18}) \d+ \d+$")
+# Years, dates written 20240131, and Unix times from 1980 to 2100 in seconds to nanoseconds.
+_TIME_RANGES = [
+    (1900, 2100),
+    (19000101, 21001231),
+    *((3e8 * u, 4.2e9 * u) for u in (1, 1e3, 1e6, 1e9)),
+]
+
+
+def read_edge_table(source: Source, options: Options) -> EdgeList:
+    """Read a table with one edge a row."""
+    table = Table(source, options)
+    layout = table.layout
+    konect = next(filter(None, map(_KONECT.match, layout.comments[:1])), None)
+    bipartite = konect is not None and konect[1].lower() == "bip"
+    choice = _choose(table, options, konect)
+    titles = [words(title) for title in layout.titles or ()]
+    typed = titles.index(["type"]) if ["type"] in titles else None
+    valued = layout.width - 1 if layout.dictionaries else choice.weight
+    extras: dict[int, list[Any]] = {c: [] for c in (valued, typed) if c is not None}
+
+    def fault(row: int, problem: str) -> InputError:
+        return source.fault(table.line_of(row), problem)
+
+    ends = NameColumns(2)
+    for batch in table.batches([choice.source, choice.target, *extras]):
+        if gaps := [row for row in map(first_empty, batch[:2]) if row is not None]:
+            raise fault(
+                table.n_rows - len(batch[0]) + min(gaps),
+                "an end of this edge is missing. Fill it in or remove the row; if other columns "
+                "hold the ends, choose them with columns= (--columns).",
+            )
+        ends.append(_two_sides(batch) if bipartite else batch[:2])
+        for chunks, cells in zip(extras.values(), batch[2:], strict=True):
+            chunks.append(cells)
+    _check_complete(table, konect is not None)
+    names, (sources, targets) = ends.number()
+    edges = EdgeList(names, sources, targets, origin=source.name, line_of=table.line_of)
+    edges.notes = [*choice.notes, *table.notes]
+    if bipartite:
+        edges.notes.append("bipartite: the two sides' ids are named L1, L2, ... and R1, R2, ...")
+    if konect:
+        edges.directed = konect[1].lower() == "asym"
+    elif said := next(filter(None, map(_DIRECTION.match, layout.comments)), None):
+        edges.directed = not said[1]
+    if typed is not None:
+        _read_types(edges, pa.chunked_array(extras[typed]), fault)
+    if valued is not None and layout.dictionaries:
+        cells = pa.chunked_array(extras.pop(valued)).to_pylist()
+        records = [_attributes(cell) for cell in cells]
+        if None in records:
+            raise fault(records.index(None), "these are not networkx's edge attributes.")
+        weigh_by_attribute(edges, records, options)  # type: ignore[arg-type]
+    elif valued is not None:
+        cells = pa.chunked_array(extras.pop(valued))
+        values = parse_numbers(
+            with_decimal_points(cells, options.decimal, layout.delimiter, fault),
+            fault,
+            ", choose other columns with columns= (--columns), or pass weights='ignore'",
+        )
+        stated = options.weights or konect or (titles and weight_kind(" ".join(titles[valued])))
+        if not stated and _like_times(values):
+            place = f"{source.name}, line {table.line_of(0)}"
+            raise timestamp_question(place, f"column {valued} (such as {cells[0].as_py()})")
+        edges.set_values(values, choice.kind)
+    elif layout.titles is None and options.header is None:
+        _refuse_unknown_header(edges, source)
+    return edges
+
+
+def read_citations(source: Source, options: Options) -> EdgeList:
+    """Read a LINQS ``.cites`` file, whose columns are cited, then citing."""
+    edges = read_edge_table(source, replace(options, columns=options.columns or (1, 0)))
+    edges.directed = True
+    if not options.columns:
+        edges.notes.append("arcs run from the citing paper, in the second column, to the cited")
+    return edges
+
+
+def read_netkit(source: Source, options: Options) -> EdgeList:
+    """Read a NetKit ``.rn`` file. The schema beside it, if any, says whether it is reversible."""
+    edges = read_edge_table(source, replace(options, header=bool(options.header)))
+    if source.path is not None:
+        stem = re.sub(r"(?i)\.rn(\.\w+)?$", "", source.path.name)
+        schema = source.path.with_name(f"{stem}.arff")
+        if schema.is_file():
+            for section in Source(schema).read_text().lower().split("@edgetype")[1:]:
+                if re.search(rf"@edgedata\s+(\S*/)?{re.escape(stem.lower())}\.rn", section):
+                    edges.directed = "@reversible" not in section
+    return edges
+
+
+def _choose(table: Table, options: Options, konect: re.Match[str] | None) -> Choice:
+    layout, origin = table.layout, f"{table.source.name}, line {table.layout.first_line}"
+    columns, weights = options.columns, options.weights
+    used = [
+        column
+        for column in range(layout.width)
+        if (layout.titles and layout.titles[column])
+        or any(len(row) > column and row[column] for row in layout.sample)
+    ]
+    if layout.dictionaries:
+        if layout.width != 3:
+            raise InputError(f"{origin}: a name holds the delimiter. Write it with another one.")
+        return Choice(0, 1, None, "ignore", [])
+    if columns is None and konect and layout.width in (3, 4):  # the fourth is a timestamp
+        columns = (0, 1) if konect[2].lower() == "unweighted" else (0, 1, 2)
+    if columns is not None or len(used) < 2:
+        return choose_columns(
+            layout.titles, layout.width, layout.holds_numbers, columns, weights, origin
+        )
+    titles = layout.titles and [layout.titles[column] for column in used]
+    choice = choose_columns(
+        titles, len(used), lambda c: layout.holds_numbers(used[c]), None, weights, origin
+    )
+    weight = None if choice.weight is None else used[choice.weight]
+    return choice._replace(source=used[choice.source], target=used[choice.target], weight=weight)
+
+
+def _two_sides(batch: list[Any]) -> list[Any]:
+    left, right, nothing = strings(["L", "R", ""])
+    sides = zip((left, right), batch, strict=False)
+    return [pc.binary_join_element_wise(side, cells, nothing) for side, cells in sides]
+
+
+def _check_complete(table: Table, konect: bool) -> None:
+    if not table.n_rows:
+        raise InputError(f"{table.source.name} is empty: it has no rows of data.")
+    for comment in table.layout.comments:
+        size = (_KONECT_SIZE if konect else _SNAP_SIZE).match(comment)
+        if size and table.n_rows < int(size[1]):
+            raise table.source.fault(
+                table.line_of(table.n_rows - 1),
+                f"the file ends after {table.n_rows:,} edges, but its header says {size[1]}, "
+                "so it seems truncated. Copy it again, or if it was cut on purpose, remove that "
+                "comment or pass over it with skip= (--skip).",
+            )
+
+
+def _read_types(edges: EdgeList, cells: Any, fault: Any) -> None:
+    """Take directions from Gephi's Type column, unless the column is about something else."""
+    encoded = cells.combine_chunks().dictionary_encode()
+    said = [stated_direction(cell) for cell in encoded.dictionary.to_pylist()]
+    codes = to_numpy(encoded.indices)
+    if all(direction is None for direction in said):
+        return
+    if None in said:
+        row = int(np.argmax(codes == said.index(None)))
+        raise fault(row, f"the type {cells[row].as_py()[:60]!r} must be Directed or Undirected.")
+    state_directions(edges, np.array(said)[codes])
+
+
+@lru_cache(maxsize=1024)
+def _attributes(cell: str) -> dict[Any, Any] | None:
+    cell = re.sub(r"\bnp\.\w+\(([^()]*)\)", r"\1", cell)  # NumPy 2 prints np.float64(0.5)
+    try:
+        if lone := re.fullmatch(r"\{'(\w+)': ([-+\de.]+|inf|nan)\}", cell):
+            return {lone[1]: float(lone[2])}
+        record = ast.literal_eval(cell)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def _like_times(values: np.ndarray) -> bool:
+    low, high = values.min(), values.max()
+    within = [start for start, stop in _TIME_RANGES if start <= low and high <= stop]
+    return bool(within) and (within[0] > 1e8 or bool((values == np.rint(values)).all()))
+
+
+def _refuse_unknown_header(edges: EdgeList, source: Source) -> None:
+    """Ask about a first row of two words that is the only edge to touch no other."""
+    first = edges.names.at([edges.sources[0], edges.targets[0]])
+    if len(edges.sources) < 10 or edges.names.kind != "text" or re.search(r"\d", "".join(first)):
+        return
+    degrees = np.bincount(np.concatenate([edges.sources, edges.targets]))
+    apart = (degrees[edges.sources] == 1) & (degrees[edges.targets] == 1)
+    if apart[0] and apart.sum() == 1 and edges.line_of:
+        raise source.fault(
+            edges.line_of(0),
+            f"{first[0]!r} and {first[1]!r} occur nowhere else, so this might be a header or an "
+            "edge. Pass header=True (--header) or header=False (--no-header).",
+        )
