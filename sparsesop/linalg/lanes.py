@@ -160,6 +160,21 @@ def _larger(builder: Any, left: Any, right: Any) -> Any:
 maximum = _lanewise(_larger)
 
 
+@intrinsic
+def fma(typing: Any, left: Any, right: Any, addend: Any) -> Any:
+    """Return ``left * right + addend`` rounded once, in the type of `right`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kinds = zip(args, signature.args, strict=True)
+        operands = [_convert(context, builder, value, kind, right) for value, kind in kinds]
+        shape = f"v{LANES}f{right.dtype.bitwidth}" if isinstance(right, Vector) else None
+        kind = ir.FunctionType(operands[0].type, [operands[0].type] * 3)
+        name = f"llvm.fma.{shape or f'f{right.bitwidth}'}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), operands)
+
+    return right(left, right, addend), emit
+
+
 def _define(operators: tuple[Any, ...], name: str) -> None:
     # "contract" lets a product and a sum fuse, and assumes nothing about NaN.
     apply = _lanewise(lambda builder, a, b: getattr(builder, name)(a, b, flags=("contract",)))

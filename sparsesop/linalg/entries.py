@@ -1,0 +1,59 @@
+"""Rows and columns of Z, each within a tolerance of its largest entry."""
+
+import numpy as np
+
+from sparsesop.linalg.choice import Choice, Work
+from sparsesop.linalg.inverse import Inverse
+from sparsesop.linalg.products import unpack
+from sparsesop.linalg.residual import Norms
+from sparsesop.linalg.system import Scratch
+
+SAFETY = 0.98  # leaves room for the rounding of the result itself
+
+
+def work_of(count: int, tol: float) -> Work:
+    """Return the work of `count` rows or columns."""
+    return Work(count, 1 - np.log10(tol))
+
+
+def longest_walk(inverse: Inverse, choice: Choice) -> float:
+    """Return an upper bound on max(Z 1), and so on every entry of Z."""
+    leak = inverse.matrix.leak
+    if leak.min() > leak.mean() / 30:
+        return float(1 / leak.min())
+    return float(inverse.apply(np.ones(len(leak)), tol=0.2, choice=choice).max() / 0.8)
+
+
+def fill_lines(
+    inverse: Inverse,
+    nodes: np.ndarray,
+    rank: np.ndarray,
+    out: np.ndarray,
+    *,
+    rows: bool,
+    tol: float,
+    choice: Choice,
+) -> None:
+    """Set out[i, j] to Z[nodes[i], rank[j]] if `rows`, and otherwise to Z[rank[j], nodes[i]]."""
+    reach = longest_walk(inverse, choice)
+    balance = inverse.matrix.balance if rows else None
+    ranked_balance = None if balance is None else balance[rank]
+
+    def solve_block(lanes: slice, scratch: Scratch) -> None:
+        sources = nodes[lanes]
+        own = np.ones(len(sources)) if balance is None else balance[sources]
+
+        def shortfall(norms: Norms, x: np.ndarray) -> np.ndarray:
+            error = reach * (norms.row_total if rows else norms.peak)
+            diagonal = own * x.reshape(len(x), -1)[sources, np.arange(len(sources))]
+            largest = np.maximum(scratch.per_lane(diagonal) - error, 1.0)
+            return error / (SAFETY * tol * largest)
+
+        def fill() -> np.ndarray:
+            return scratch.units(sources, 1 / own)
+
+        unpack(inverse.solve(fill, shortfall, choice, scratch, transpose=rows).x, rank, out[lanes])
+        if ranked_balance is not None:
+            out[lanes] *= ranked_balance
+
+    inverse.in_blocks(len(nodes), solve_block, "Rows of Z" if rows else "Columns of Z")

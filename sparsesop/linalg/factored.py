@@ -1,0 +1,34 @@
+"""The direct solver: a sparse factor behind the protocol that all solvers share."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sparsesop.linalg.system import Scratch
+
+if TYPE_CHECKING:
+    from sparsesop.linalg.direct import Factor
+
+
+@dataclass(frozen=True, eq=False)
+class DirectSystem:
+    """Triangular solves, whose first answer nearly always passes the residual check."""
+
+    factor: "Factor"
+
+    def sturdier(self) -> None:
+        """Nothing is sturdier."""
+
+    def correct(
+        self,
+        residual: np.ndarray,
+        unit: np.ndarray,
+        reduction: np.ndarray,
+        transpose: bool,
+        scratch: Scratch,
+    ) -> np.ndarray:
+        """Solve as accurately as the factor allows."""
+        x = np.multiply(residual, 1 / unit, out=scratch.empty("x"))
+        self.factor.solve(x, transpose=transpose)
+        return x

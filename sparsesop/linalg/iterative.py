@@ -1,0 +1,84 @@
+"""The iterative solver: preconditioned Krylov steps, in float32 wherever that converges."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sparsesop.lazy import lazy
+from sparsesop.linalg.krylov import MAX_STEPS, bicgstab, conjugate_gradients, shadow_weights
+from sparsesop.linalg.matrix import MMatrix
+from sparsesop.linalg.sweeps import Sweeps, split
+from sparsesop.linalg.system import Scratch
+
+FLOAT32_LEAK = 2e-5  # rounding W to float32 swamps a smaller leak
+DEEPEST = {np.float32: 2e-7, np.float64: 1e-15}  # the most that one round can shrink a residual
+
+
+@dataclass(frozen=True, eq=False)
+class IterativeSystem:
+    """Conjugate gradients for a balanced matrix, and BiCGSTAB for any other."""
+
+    matrix: MMatrix
+    pivot: np.ndarray
+    double: bool = False
+
+    @classmethod
+    def of(cls, matrix: MMatrix, pivot: np.ndarray) -> "IterativeSystem":
+        """Return the system in the precision that suits the matrix."""
+        return cls(matrix, pivot, bool(matrix.leak.min() < FLOAT32_LEAK))
+
+    @property
+    def dtype(self) -> type:
+        """The precision of the sweeps."""
+        return np.float64 if self.double else np.float32
+
+    @lazy
+    def columns(self) -> Sweeps:
+        """The sweeps of I - W, which are self-adjoint under the weights of a balanced matrix."""
+        balance = self.matrix.balance
+        weight = shadow_weights(self.matrix.n) if balance is None else balance * self.pivot
+        return split(self.matrix.walk, self.pivot, weight, self.dtype)
+
+    @lazy
+    def rows(self) -> Sweeps:
+        """The sweeps of I - W'."""
+        return split(self.matrix.transposed, self.pivot, shadow_weights(self.matrix.n), self.dtype)
+
+    @lazy
+    def _in_float64(self) -> "IterativeSystem":
+        return IterativeSystem(self.matrix, self.pivot, True)
+
+    def sturdier(self) -> "IterativeSystem | None":
+        """Return the same solver in float64."""
+        return None if self.double else self._in_float64
+
+    def correct(
+        self,
+        residual: np.ndarray,
+        unit: np.ndarray,
+        reduction: np.ndarray,
+        transpose: bool,
+        scratch: Scratch,
+    ) -> np.ndarray:
+        """Take one round's share of the reduction."""
+        # Norms differ, so aim a little further: falling just short would cost a whole round.
+        goal = reduction / 3
+        rounds = np.ceil(np.log(goal.min()) / np.log(DEEPEST[self.dtype]))
+        return self.iterate(residual, unit, goal ** (1 / rounds), transpose, scratch)[0]
+
+    def iterate(
+        self,
+        residual: np.ndarray,
+        unit: np.ndarray,
+        reduction: np.ndarray,
+        transpose: bool,
+        scratch: Scratch,
+        max_steps: int = MAX_STEPS,
+    ) -> tuple[np.ndarray, int]:
+        """Run the Krylov method once; return its solution and the number of products."""
+        sweeps = self.rows if transpose else self.columns
+        r = scratch.empty("r", self.dtype)
+        sums = sweeps.start(residual, unit, r)
+        if self.matrix.balance is None:
+            return bicgstab(sweeps, r, sums, reduction, scratch, max_steps)
+        return conjugate_gradients(sweeps, r, sums[0], reduction, scratch, max_steps)

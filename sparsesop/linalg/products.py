@@ -1,0 +1,59 @@
+"""Sparse products with a block or a vector, and moves between blocks and users' arrays."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sparsesop.kernel import lean_kernel
+from sparsesop.linalg.lanes import like, load, prefetch, store
+
+AHEAD = 24  # stored entries between a prefetch and its use
+
+
+@lean_kernel
+def _multiply(
+    indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, x: np.ndarray, out: np.ndarray
+) -> None:
+    last = len(indices) - 1
+    for i in range(len(out)):
+        total = like(out, 0.0)
+        for p in range(indptr[i], indptr[i + 1]):
+            prefetch(x, load(indices, min(p + AHEAD, last)))
+            total += load(values, p) * load(x, load(indices, p))
+        store(out, i, total)
+
+
+def multiply(matrix: csr_array, x: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """Return matrix @ x for a float64 block or vector."""
+    if out is None:
+        out = np.empty((matrix.shape[0], *x.shape[1:]))
+    if x.ndim == 1:
+        out[:] = matrix @ x
+    else:
+        _multiply(matrix.indptr, matrix.indices, matrix.data, x, out)
+    return out
+
+
+@lean_kernel
+def _unpack(block: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    # Eight rows at a time fill whole cache lines of `out`, whichever way it is laid out.
+    last = len(rows) - 1
+    for start in range(0, len(rows), 8):
+        stop = min(start + 8, len(rows))
+        for i in range(start, stop):
+            prefetch(block, load(rows, min(i + AHEAD, last)))
+        for lane in range(out.shape[0]):
+            for i in range(start, stop):
+                out[lane, np.uintp(i)] = block[np.uintp(load(rows, i)), lane]
+
+
+def unpack(block: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
+    """Set out[lane, i] = block[rows[i], lane], for as many lanes as `out` has rows."""
+    if block.ndim == 1:
+        out[0] = block.take(rows)
+    else:
+        _unpack(block, rows, out)
+
+
+def along_rows(values: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """Return one value per row, shaped to broadcast against `block`."""
+    return values if block.ndim == 1 else values[:, None]

@@ -1,0 +1,64 @@
+"""Iterative refinement: the one place where any solver's answer is certified."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsesop.errors import ConvergenceError
+from sparsesop.linalg.matrix import MMatrix
+from sparsesop.linalg.residual import Diagonal, Norms, add_correction, measure
+from sparsesop.linalg.system import Scratch, System
+
+EPS = float(np.finfo(np.float64).eps)
+MAX_ROUNDS = 24
+MAX_IDLE_ROUNDS = 2
+
+Shortfall = Callable[[Norms, np.ndarray], np.ndarray]
+"""Given a residual's norms and the solution so far: each lane's error bound over its allowance."""
+
+
+class Solution(NamedTuple):
+    """A certified solution, its residual and that residual's norms. The arrays are scratch."""
+
+    x: np.ndarray
+    residual: np.ndarray
+    norms: Norms
+
+
+def refine(
+    matrix: MMatrix,
+    diagonal: Diagonal,
+    system: System,
+    rhs: np.ndarray,
+    shortfall: Shortfall,
+    transpose: bool,
+    scratch: Scratch,
+) -> Solution:
+    """Solve until no lane's shortfall exceeds 1, or raise. `rhs` becomes the residual."""
+    x, residual = scratch.zeros("solution"), rhs
+    norms = measure(diagonal, residual)
+    rounding = np.zeros_like(norms)  # how far the stored residual may be from the true one
+    missing = np.asarray(shortfall(Norms(*norms), x))
+    idle = 0
+    for _ in range(MAX_ROUNDS):
+        if (missing <= 1).all():
+            return Solution(x, residual, Norms(*(norms + rounding)))
+        if idle >= MAX_IDLE_ROUNDS or not np.isfinite(norms).all():
+            break
+        unit = np.ldexp(1.0, np.clip(np.frexp(norms[0])[1], -1000, 1000))
+        reduction = 1 / np.maximum(missing, 1.0)
+        correction = system.correct(residual, unit, reduction, transpose, scratch)
+        step = add_correction(matrix, diagonal, transpose, correction, unit, x, residual)
+        before, norms = norms, measure(diagonal, residual)
+        rounding += 2 * EPS * norms + 64 * EPS**2 * np.multiply.outer(diagonal.reach, step)
+        stuck = (missing > 1) & (norms > before / 2).all(axis=0)
+        missing = np.asarray(shortfall(Norms(*(norms + rounding)), x))
+        if (stuck & (missing > 1)).any():
+            sturdier = system.sturdier()
+            system, idle = (sturdier, 0) if sturdier else (system, idle + 1)
+    raise ConvergenceError(
+        f"The solve stalled with an error bound {np.nan_to_num(missing, nan=np.inf).max():.1e} "
+        "times too large. I - W is nearly singular, as a very small theta or costs near zero make "
+        "it: raise theta or tol, or use solver='direct' if the factor fits in memory."
+    )

@@ -1,0 +1,208 @@
+"""The damped walk W = P_ref * exp(-theta C), built in a numbering that suits the cache."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sparsesop.errors import InputError
+from sparsesop.graph import Graph
+from sparsesop.kernel import lean_kernel
+from sparsesop.lazy import lazy
+from sparsesop.linalg.lanes import load, prefetch
+from sparsesop.linalg.matrix import MMatrix, usable_balance
+from sparsesop.linalg.ordering import Numbering
+from sparsesop.linalg.products import along_rows, multiply
+
+FAINT = 1e-250  # a node that receives less has its arcs rescaled, since they may underflow
+
+
+class Arcs(NamedTuple):
+    """A graph's arcs. `pull` and `cost` hold one value for each, or a single one for all."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    pull: np.ndarray
+    cost: np.ndarray
+
+
+class Faint(NamedTuple):
+    """The arcs into faint nodes, as W_il = arcs[l, i] exp(log_scale[l] - shift), by node."""
+
+    nodes: np.ndarray
+    arcs: csr_array
+    log_scale: np.ndarray
+    cheapest: float  # shift = theta * cheapest, which is 0 unless every node is faint
+
+
+@lean_kernel
+def _damp(
+    arcs: Arcs,
+    numbering: Numbering,
+    theta: float,
+    out: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray],
+) -> None:
+    indptr, indices, walk, leak, strength = out
+    order, rank = numbering
+    pull_step, cost_step = min(1, len(arcs.pull) - 1), min(1, len(arcs.cost) - 1)
+    n, top, cost, kept, lost = len(order), 0, -1.0, 0.0, 0.0
+    for i in range(n):
+        prefetch(arcs.indptr, order[min(i + 16, n - 1)])
+        prefetch(arcs.indices, arcs.indptr[order[min(i + 8, n - 1)]])
+        start, stop = arcs.indptr[order[i]], arcs.indptr[order[i] + 1]
+        largest = total = carry = leaked = 0.0
+        for p in range(start, stop):
+            largest = max(largest, load(arcs.pull, p * pull_step))
+        for p in range(start, stop):  # Kahan's sum, scaled so that it cannot overflow
+            term = load(arcs.pull, p * pull_step) / largest - carry
+            carry, total = ((total + term) - total) - term, total + term
+        carry = 0.0
+        for p in range(start, stop):
+            if load(arcs.cost, p * cost_step) != cost:
+                cost = load(arcs.cost, p * cost_step)
+                if theta * cost < 0.5:
+                    lost = -np.expm1(-theta * cost)
+                    kept = 1.0 - lost
+                else:
+                    kept = np.exp(-theta * cost)
+                    lost = 1.0 - kept
+            chance = load(arcs.pull, p * pull_step) / largest / total
+            indices[top], walk[top] = load(rank, load(arcs.indices, p)), chance * kept
+            top += 1
+            term = chance * lost - carry
+            carry, leaked = ((leaked + term) - leaked) - term, leaked + term
+        indptr[i + 1] = top
+        leak[i] = leaked if stop > start else 1.0
+        strength[i] = largest * total
+
+
+@dataclass(frozen=True, eq=False)
+class Walk:
+    """I - W for one graph, reference walk and theta. Nodes are positions in `numbering`."""
+
+    graph: Graph
+    reference: str
+    theta: float
+    numbering: Numbering
+
+    @lazy
+    def matrix(self) -> MMatrix:
+        """I - W."""
+        graph, n = self.graph, self.graph.n_nodes
+        indptr, indices = np.zeros_like(graph.indptr), np.empty_like(graph.indices)
+        walk, leak, strength = np.empty(len(indices)), np.empty(n), np.empty(n)
+        pull, cost = _compact(self._pull), _compact(graph.arc_costs)
+        arcs = Arcs(graph.indptr, graph.indices, pull, cost)
+        _damp(arcs, self.numbering, self.theta, (indptr, indices, walk, leak, strength))
+        strength[strength == 0] = strength.max()  # any weight balances an isolated node
+        balance = None if graph.directed else usable_balance(strength)
+        matrix = MMatrix(csr_array((walk, indices, indptr), shape=(n, n)), leak, balance)
+        self._refuse_closed_class(matrix)
+        return matrix
+
+    @lazy
+    def faint(self) -> Faint:
+        """The nodes that arcs do enter, but with so little weight that W may have lost it."""
+        graph, n, rank = self.graph, self.graph.n_nodes, self.numbering.rank
+        weak = (self.matrix.inflow < FAINT)[rank]
+        arcs = np.flatnonzero(weak[graph.indices]) if weak.any() else np.empty(0, np.intp)
+        if len(arcs) == 0:
+            return Faint(arcs, csr_array((0, n)), np.empty(0), 0.0)
+        cheapest = float(graph.arc_costs.min()) if weak.all() else 0.0
+        logs = self.log_weights(arcs, cheapest)
+        nodes, rows = np.unique(rank[graph.indices[arcs]], return_inverse=True)
+        log_scale = np.full(len(nodes), -np.finfo(float).max)
+        np.maximum.at(log_scale, rows, logs)
+        scaled = np.exp(logs - log_scale[rows])
+        scaled_arcs = csr_array((scaled, (rows, rank[self.tails(arcs)])), shape=(len(nodes), n))
+        return Faint(nodes, scaled_arcs, log_scale, cheapest)
+
+    def arrive(self, y: np.ndarray) -> np.ndarray:
+        """Return W' y, with the rows of faint nodes on their own scale."""
+        matrix, faint = self.matrix, self.faint
+        if matrix.balance is None:
+            arrivals = multiply(matrix.transposed, y)
+        else:
+            balance = along_rows(matrix.balance, y)
+            arrivals = multiply(matrix.walk, y / balance)
+            arrivals *= balance
+        arrivals[faint.nodes] = faint.arcs @ y
+        return arrivals
+
+    def depart(self, x: np.ndarray) -> np.ndarray:
+        """Return W x, with the columns of faint nodes on their own scale."""
+        faint, plain = self.faint, x.copy()
+        plain[faint.nodes] = 0.0
+        return self.matrix.walk @ plain + faint.arcs.T @ x[faint.nodes]
+
+    def entering(self, node: int) -> tuple[np.ndarray, np.ndarray]:
+        """Return the tails and weights of the arcs into a node, on the scale of `arrive`."""
+        matrix, faint = self.matrix, self.faint
+        position = int(np.searchsorted(faint.nodes, node))
+        if position < len(faint.nodes) and faint.nodes[position] == node:
+            return row_of(faint.arcs, position)
+        if matrix.balance is None:
+            return row_of(matrix.transposed, node)
+        tails, weights = row_of(matrix.walk, node)
+        return tails, weights * (matrix.balance[node] / matrix.balance[tails])
+
+    def tails(self, arcs: np.ndarray) -> np.ndarray:
+        """Return where the graph's arcs start, as the graph numbers its nodes."""
+        return np.searchsorted(self.graph.indptr, arcs, side="right") - 1
+
+    def log_weights(self, arcs: np.ndarray, cheapest: float) -> np.ndarray:
+        """Return ln W + theta * cheapest for some of the graph's arcs, free of underflow."""
+        with np.errstate(over="ignore"):
+            damping = np.minimum(self.theta * (self.graph.arc_costs[arcs] - cheapest), 1e300)
+        return np.log(self._pull[arcs]) - self._log_strength[self.tails(arcs)] - damping
+
+    @property
+    def _pull(self) -> np.ndarray:
+        if self.reference == "uniform":
+            return np.broadcast_to(1.0, len(self.graph.indices))
+        return self.graph.arc_affinities
+
+    @lazy
+    def _log_strength(self) -> np.ndarray:
+        degrees = np.diff(self.graph.indptr)
+        active = np.flatnonzero(degrees)
+        starts, logs = self.graph.indptr[active], np.zeros(len(degrees))
+        largest = np.maximum.reduceat(self._pull, starts)
+        shares = self._pull / np.repeat(largest, degrees[active])
+        logs[active] = np.log(largest) + np.log(np.add.reduceat(shares, starts))
+        return logs
+
+    def _refuse_closed_class(self, matrix: MMatrix) -> None:
+        if matrix.leak.min() > 0 or not (trapped := trapped_nodes(matrix)).any():
+            return
+        names = self.graph.names_at(np.sort(self.numbering.order[trapped])[:3])
+        raise InputError(
+            f"Walks from {', '.join(map(repr, names))} can go on for ever at no cost at theta "
+            f"{self.theta:g}, so the sum over paths diverges ({trapped.sum():,} nodes are trapped "
+            "like this). Give the arcs among them a positive cost, or remove them."
+        )
+
+
+def trapped_nodes(matrix: MMatrix) -> np.ndarray:
+    """Return a mask of the nodes from which no walk reaches a leak."""
+    from scipy.sparse.csgraph import dijkstra
+
+    backwards = csr_array(matrix.walk.T > 0)
+    leaks = np.flatnonzero(matrix.leak > 0)
+    if len(leaks) == 0:
+        return np.ones(matrix.n, bool)
+    return np.isinf(dijkstra(backwards, indices=leaks, unweighted=True, min_only=True))
+
+
+def row_of(matrix: csr_array, row: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the columns and values of one row."""
+    entries = slice(matrix.indptr[row], matrix.indptr[row + 1])
+    return matrix.indices[entries], matrix.data[entries]
+
+
+def _compact(values: np.ndarray) -> np.ndarray:
+    """Return read-only values for `Arcs`, with a broadcast constant as one element."""
+    compact = np.array(values[:1]) if values.strides == (0,) else values.view()
+    compact.flags.writeable = False
+    return compact
