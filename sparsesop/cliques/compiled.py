@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from sparsesop.kernel import inlined, kernel
+from sparsesop.kernel import lean_step
 
 WORK_PER_CALL = 20_000_000  # elementary steps after which a kernel returns, so that Ctrl-C lands
 
@@ -22,25 +22,10 @@ def record(**fields: str) -> np.dtype:
     return np.dtype([(n, kind) for kind in fields for n in fields[kind].split()], align=True)
 
 
-def _uncounted(compiled: Any) -> Any:
-    if hasattr(compiled, "targetoptions"):  # a plain function under NUMBA_DISABLE_JIT
-        compiled.targetoptions.update(_nrt=False, no_cfunc_wrapper=True)
-    return compiled
-
-
-def entry(function: Callable[..., Any]) -> Any:
-    """Compile a kernel that Python calls."""
-    return _uncounted(kernel(function))
-
-
 def step(function: Callable[..., Any]) -> Any:
-    """Compile a part of a kernel."""
-    return _uncounted(njit(error_model="numpy", no_cpython_wrapper=True)(function))
-
-
-def small_step(function: Callable[..., Any]) -> Any:
-    """Compile a part of a kernel that is short enough to inline."""
-    return _uncounted(inlined(function))
+    """Compile a part of lean kernels that is too long to paste into each of its callers."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    return njit(error_model="numpy", **options)(function)
 
 
 def random_state(*seed: int) -> np.ndarray:
@@ -48,14 +33,14 @@ def random_state(*seed: int) -> np.ndarray:
     return np.random.SeedSequence(seed).generate_state(1, np.uint64)
 
 
-@small_step
+@lean_step
 def uniform(state: np.ndarray) -> float:
     """Draw from [0, 1): the high half of Knuth's 64-bit linear congruential generator."""
     state[0] = state[0] * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
     return np.int64(state[0] >> np.uint64(32)) * 2.0**-32
 
 
-@small_step
+@lean_step
 def below(state: np.ndarray, limit: int) -> int:
     """Draw from 0, ..., limit - 1."""
     return int(uniform(state) * limit)

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsesop.cliques.checks import undirected, whole_number
-from sparsesop.cliques.compiled import WORK_PER_CALL, entry, record, step, wide
+from sparsesop.cliques.compiled import WORK_PER_CALL, record, step, wide
 from sparsesop.cliques.matrix import CliqueMatrix
 from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology, adjacent, build_topology, degree, keep_neighbors
 from sparsesop.errors import BudgetError
+from sparsesop.kernel import lean_kernel
 from sparsesop.memory import require_memory
 from sparsesop.progress import Progress, silent
 
@@ -87,7 +88,7 @@ def list_maximal(topology: Topology, limit: int, progress: Progress = silent) ->
     return NodeSets.joined(parts)
 
 
-@entry
+@lean_kernel
 def _list(graph: Topology, state: _Listing) -> None:
     tally, stack = state.tally[0], state.stack
     tally.cliques = tally.members = tally.work = 0

@@ -10,7 +10,8 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from sparsesop.cliques.compiled import entry, small_step, step, wide
+from sparsesop.cliques.compiled import step, wide
+from sparsesop.kernel import lean_kernel, lean_step
 
 MOST_HUBS = 16_384  # the block then takes 50 MB
 
@@ -99,7 +100,7 @@ def _popcount(context: Any, word: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
-@entry
+@lean_kernel
 def _count_neighbors(
     indptr: np.ndarray, indices: np.ndarray, nodes: np.ndarray, place: np.ndarray, out: np.ndarray
 ) -> None:
@@ -108,7 +109,7 @@ def _count_neighbors(
             out[x] += place[indices[p]] >= 0 and indices[p] != nodes[x]
 
 
-@entry
+@lean_kernel
 def _fill(
     indptr: np.ndarray, indices: np.ndarray, place: np.ndarray, ends: np.ndarray, graph: Topology
 ) -> None:
@@ -131,25 +132,25 @@ def _fill(
                 e += _popcount(graph.hub_bits[x, word])
 
 
-@entry
+@lean_kernel
 def _find_edges(graph: Topology, these: np.ndarray, those: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
         out[i] = edge_between(graph, wide(these[i]), wide(those[i]))
 
 
-@small_step
+@lean_step
 def degree(graph: Topology, x: int) -> int:
     return graph.indptr[x + 1] - graph.indptr[x]
 
 
-@small_step
+@lean_step
 def head(graph: Topology, e: int) -> int:
     """Return the end of edge e that has the higher degree."""
     x = graph.tails[e]
     return wide(graph.indices[graph.indptr[x] + e - graph.first_edge[x]])
 
 
-@small_step
+@lean_step
 def edge_between(graph: Topology, a: int, b: int) -> int:
     """Return the number of edge a-b, or -1."""
     x, y = max(a, b), min(a, b)
@@ -166,7 +167,7 @@ def edge_between(graph: Topology, a: int, b: int) -> int:
     return -1
 
 
-@small_step
+@lean_step
 def adjacent(graph: Topology, a: int, b: int) -> bool:
     """Say whether a-b is an edge. It is fastest when `a` stays the same from call to call."""
     if max(a, b) < len(graph.hub_bits):

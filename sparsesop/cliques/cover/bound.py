@@ -6,9 +6,10 @@ programming gives the best fractional version of that argument.
 
 import numpy as np
 
-from sparsesop.cliques.compiled import WORK_PER_CALL, entry, wide
+from sparsesop.cliques.compiled import WORK_PER_CALL, wide
 from sparsesop.cliques.maximal import list_maximal
 from sparsesop.cliques.topology import Topology, common_neighbors, degree, edge_between, head
+from sparsesop.kernel import lean_kernel
 from sparsesop.progress import Progress
 
 MOST_PRICED_EDGES, MOST_PRICED_CLIQUES = 500, 1000  # the linear programme takes milliseconds
@@ -56,7 +57,7 @@ def priced_edges(graph: Topology, edges: np.ndarray) -> int:
     return int(np.ceil(np.bincount(parts, prices) - 1e-9).sum())
 
 
-@entry
+@lean_kernel
 def _count_triangles(graph: Topology, edges: np.ndarray, near: np.ndarray, out: np.ndarray) -> int:
     done = work = 0
     while done < len(edges) and work < WORK_PER_CALL:
@@ -66,7 +67,7 @@ def _count_triangles(graph: Topology, edges: np.ndarray, near: np.ndarray, out: 
     return done
 
 
-@entry
+@lean_kernel
 def _choose(
     graph: Topology, edges: np.ndarray, blocked: np.ndarray, near: np.ndarray
 ) -> tuple[int, int]:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsesop.cliques.compiled import WORK_PER_CALL, entry, record, step, wide
+from sparsesop.cliques.compiled import WORK_PER_CALL, record, step, wide
 from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology, adjacent, edge_between, head
+from sparsesop.kernel import lean_kernel
 from sparsesop.progress import Progress
 
 MOST_ROUNDS = 20  # chains of consequences run through the queue, so few rounds are ever needed
@@ -58,7 +59,7 @@ def forced_cliques(graph: Topology, progress: Progress) -> tuple[NodeSets, np.nd
     return NodeSets(found.indptr.copy(), found.members.copy()), state.is_open
 
 
-@entry
+@lean_kernel
 def _reduce(graph: Topology, state: _Reduction) -> None:
     tally, n = state.tally[0], len(state.queue)
     tally.work = 0

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsesop.cliques.compiled import entry, record, small_step, step, wide
+from sparsesop.cliques.compiled import record, step, wide
 from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology, edge_between
+from sparsesop.kernel import lean_kernel, lean_step
 
 _EDGE = record(i4="covers weight tail_slot head_slot place")
 _SLOT = record(i8="loss", i4="node clique next node_next node_previous changed")
@@ -84,13 +85,13 @@ def saved_cover(ledger: Ledger) -> NodeSets:
     return NodeSets.of_pairs(used[:, 0], used[:, 1])
 
 
-@small_step
+@lean_step
 def has_room(ledger: Ledger) -> bool:
     """Say whether a clique of any size would find slots."""
     return ledger.tally[0].n_slots + len(ledger.near) < len(ledger.slots)
 
 
-@entry
+@lean_kernel
 def save(ledger: Ledger) -> None:
     """Record the present cliques as the best, at a cost of the changes since the last time."""
     tally = ledger.tally[0]
@@ -101,7 +102,7 @@ def save(ledger: Ledger) -> None:
     tally.n_changed, tally.best = 0, tally.n_cliques
 
 
-@small_step
+@lean_step
 def new_clique(ledger: Ledger) -> int:
     tally = ledger.tally[0]
     c = wide(ledger.live[tally.n_cliques])

@@ -7,7 +7,7 @@ cover alone. It uncovers nothing, and a clique that has lost all such edges is d
 and now and then raises the weights of the open edges, until the hard ones get their way.
 """
 
-from sparsesop.cliques.compiled import below, entry, small_step, step, uniform, wide
+from sparsesop.cliques.compiled import below, step, uniform, wide
 from sparsesop.cliques.cover.ledger import (
     Ledger,
     drop,
@@ -27,6 +27,7 @@ from sparsesop.cliques.topology import (
     head,
     keep_neighbors,
 )
+from sparsesop.kernel import lean_kernel, lean_step
 
 OPEN_WORTH = 4.0  # of an open edge, against taking the last edge of another clique
 IDLE_WORTH = 0.1  # of a node that brings nothing yet, but may pair with the next
@@ -38,7 +39,7 @@ RAISE_CHANCE = 0.2
 HEAVIEST = 1 << 30
 
 
-@entry
+@lean_kernel
 def search(graph: Topology, ledger: Ledger, until: int, work: int, repair_share: float) -> None:
     """Move until the clock reads `until`, the `work` is spent, or slots run short."""
     tally = ledger.tally[0]
@@ -132,7 +133,7 @@ def _candidates(graph: Topology, ledger: Ledger, c: int) -> int:
     return count
 
 
-@small_step
+@lean_step
 def _worth(ledger: Ledger, e: int) -> float:
     """Value an edge that one clique covers alone by its share of all that this clique holds."""
     edge = ledger.edges[e]

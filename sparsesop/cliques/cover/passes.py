@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparsesop.cliques.compiled import WORK_PER_CALL, entry, random_state, wide
+from sparsesop.cliques.compiled import WORK_PER_CALL, random_state, wide
 from sparsesop.cliques.cover.ledger import (
     Ledger,
     drop,
@@ -18,6 +18,7 @@ from sparsesop.cliques.cover.ledger import (
 from sparsesop.cliques.cover.moves import cover_edge
 from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology, adjacent, degree, keep_neighbors
+from sparsesop.kernel import lean_kernel
 from sparsesop.progress import Progress, silent
 
 TIE_NOISE = 0.01  # enough to break ties, and no more
@@ -69,7 +70,7 @@ def made_maximal(graph: Topology, cliques: NodeSets) -> NodeSets:
     return NodeSets.joined(parts)
 
 
-@entry
+@lean_kernel
 def _cover(graph: Topology, ledger: Ledger, edges: np.ndarray) -> int:
     done = ledger.tally[0].work = 0
     while done < len(edges) and has_room(ledger) and ledger.tally[0].work < WORK_PER_CALL:
@@ -79,7 +80,7 @@ def _cover(graph: Topology, ledger: Ledger, edges: np.ndarray) -> int:
     return done
 
 
-@entry
+@lean_kernel
 def _load(graph: Topology, ledger: Ledger, sets: NodeSets) -> None:
     tally = ledger.tally[0]
     tally.work = 0
@@ -95,7 +96,7 @@ def _load(graph: Topology, ledger: Ledger, sets: NodeSets) -> None:
                 join(graph, ledger, c, wide(x))
 
 
-@entry
+@lean_kernel
 def _strip(graph: Topology, ledger: Ledger, cliques: np.ndarray, members_too: bool) -> int:
     done = ledger.tally[0].work = 0
     while done < len(cliques) and ledger.tally[0].work < WORK_PER_CALL:
@@ -107,7 +108,7 @@ def _strip(graph: Topology, ledger: Ledger, cliques: np.ndarray, members_too: bo
     return done
 
 
-@entry
+@lean_kernel
 def _extend(
     graph: Topology, cliques: NodeSets, near: np.ndarray, sizes: np.ndarray, members: np.ndarray
 ) -> int:
