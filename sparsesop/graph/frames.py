@@ -9,7 +9,7 @@ from sparsesop.graph.columns import choose_columns, named_ends, stated_direction
 from sparsesop.graph.edges import EdgeList
 from sparsesop.graph.matrices import matrix_edges
 from sparsesop.graph.names import plain_values
-from sparsesop.graph.numbering import number_nodes
+from sparsesop.graph.numbering import Numbered, number_nodes
 
 
 def frame_edges(
@@ -42,10 +42,11 @@ def column_edges(
     columns: Sequence[Any] | None,
     weights: str | None,
     origin: str,
+    number: Callable[[list[Any]], Numbered] = number_nodes,
 ) -> EdgeList:
     """Return the edges of a table whose columns `fetch` gives by position."""
     choice = choose_columns(titles, len(numeric), numeric.__getitem__, columns, weights, origin)
-    names, (sources, targets) = number_nodes([fetch(choice.source), fetch(choice.target)])
+    names, (sources, targets) = number([fetch(choice.source), fetch(choice.target)])
     edges = EdgeList(names, sources, targets, notes=choice.notes, origin=origin)
     if choice.weight is not None:
         edges.set_values(fetch(choice.weight), choice.kind)
@@ -62,5 +63,5 @@ def state_directions(edges: EdgeList, is_arc: np.ndarray) -> None:
     """Record each row's own word on its direction. One arc makes the graph directed."""
     edges.directed = bool(is_arc.any())
     if edges.directed and not is_arc.all():
-        edges.two_way = ~is_arc
         edges.notes.append("the source mixes directed and undirected edges")
+    edges.two_way = ~is_arc

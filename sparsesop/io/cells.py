@@ -102,7 +102,7 @@ def parse_numbers(cells: Any, fault: Fault, remedy: str = "") -> np.ndarray:
     try:
         numbers = cells.cast(pa.float64())
     except pa.ArrowInvalid:
-        row = _first(pc.invert(pc.match_substring_regex(cells, _NUMBER))) or 0
+        row = first_true(pc.invert(pc.match_substring_regex(cells, _NUMBER))) or 0
         cell = cells[row].as_py()[:60]
         problem = f"the weight {cell!r} is not a number" if cell else "the weight is missing"
         raise fault(row, f"{problem}. Correct it{remedy}.") from None
@@ -110,7 +110,9 @@ def parse_numbers(cells: Any, fault: Fault, remedy: str = "") -> np.ndarray:
     # A number beyond float64 would become 0 or infinity, either of which can mean no edge.
     extreme = np.flatnonzero((values == 0) | np.isinf(values))
     if extreme.size:
-        lost = _first(pc.match_substring_regex(cells.take(from_numpy(extreme)), r"^[^eE]*[1-9]"))
+        lost = first_true(
+            pc.match_substring_regex(cells.take(from_numpy(extreme)), r"^[^eE]*[1-9]")
+        )
         if lost is not None:
             cell = cells[int(extreme[lost])].as_py()[:60]
             raise fault(int(extreme[lost]), f"the weight {cell} is beyond float64. Rescale it.")
@@ -129,7 +131,7 @@ def with_decimal_points(cells: Any, decimal: str | None, delimiter: str, fault: 
     cells = pc.if_else(grouped, pc.replace_substring(cells, thousands, ""), cells)
     if (
         decimal == ","
-        and (row := _first(pc.match_substring_regex(cells, r"\d\.|\.\d"))) is not None
+        and (row := first_true(pc.match_substring_regex(cells, r"\d\.|\.\d"))) is not None
     ):
         raise fault(
             row,
@@ -144,12 +146,12 @@ def _decimal_mark(cells: Any, has_commas: bool, delimiter: str, fault: Fault) ->
     for mark, other in (",.", ".,"):
         marked = pc.match_substring_regex(cells, rf"^[-+]?[\d\{other}]*\{mark}\d+([eE][-+]?\d+)?$")
         doubtful = pc.match_substring_regex(cells, _grouped(mark) + "$")
-        if _first(pc.and_not(marked, doubtful)) is not None:
+        if first_true(pc.and_not(marked, doubtful)) is not None:
             return mark
-    if _first(pc.match_substring_regex(cells, r"\d,\d{3},\d")) is not None:
+    if first_true(pc.match_substring_regex(cells, r"\d,\d{3},\d")) is not None:
         return "."
     mark = "," if has_commas else "."
-    row = _first(pc.match_substring_regex(cells, _grouped(mark) + "$"))
+    row = first_true(pc.match_substring_regex(cells, _grouped(mark) + "$"))
     if row is None or (has_commas and delimiter == ";"):
         return mark if row is not None else "."
     raise fault(
@@ -163,6 +165,7 @@ def _grouped(mark: str) -> str:
     return rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+"
 
 
-def _first(mask: Any) -> int | None:
+def first_true(mask: Any) -> int | None:
+    """Return the position of the first true item of an Arrow array, if any."""
     found = pc.indices_nonzero(mask)
     return found[0].as_py() if len(found) else None

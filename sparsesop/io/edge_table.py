@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -23,6 +24,7 @@ from sparsesop.graph.edges import EdgeList
 from sparsesop.graph.frames import state_directions
 from sparsesop.io.arrow import strings, to_numpy
 from sparsesop.io.cells import NameColumns, first_empty, parse_numbers, with_decimal_points
+from sparsesop.io.layout import Layout
 from sparsesop.io.options import Options
 from sparsesop.io.records import weigh_by_attribute
 from sparsesop.io.source import Source
@@ -44,6 +46,7 @@ def read_edge_table(source: Source, options: Options) -> EdgeList:
     """Read a table with one edge a row."""
     table = Table(source, options)
     layout = table.layout
+    _refuse_sets(layout, source, options)
     konect = next(filter(None, map(_KONECT.match, layout.comments[:1])), None)
     bipartite = konect is not None and konect[1].lower() == "bip"
     choice = _choose(table, options, konect)
@@ -148,6 +151,18 @@ def _choose(table: Table, options: Options, konect: re.Match[str] | None) -> Cho
     )
     weight = None if choice.weight is None else used[choice.weight]
     return choice._replace(source=used[choice.source], target=used[choice.target], weight=weight)
+
+
+def _refuse_sets(layout: Layout, source: Source, options: Options) -> None:
+    widths = Counter(map(len, layout.sample))
+    if len(widths) > 4 and 4 * widths[layout.width] < 3 * widths.total() and not options.delimiter:
+        raise source.fault(
+            layout.first_line,
+            f"the rows from here on have {min(widths)} to {max(widths)} cells, so this is not a "
+            "table of edges. If each line lists a set of nodes, read it with read_sets; if it "
+            "is a METIS file, pass format='metis' (--format); if names hold the delimiter, "
+            "quote them.",
+        )
 
 
 def _two_sides(batch: list[Any]) -> list[Any]:

@@ -1,11 +1,13 @@
 """The options that settle what a file leaves open."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
 from sparsesop.errors import InputError
+from sparsesop.graph.columns import settle_kind
+from sparsesop.graph.edges import EdgeList
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -41,3 +43,10 @@ class Options:
             if not valid and getattr(self, name) is not None:
                 raise InputError(f"{name} is {getattr(self, name)!r}. Give {wanted}.")
         self.skip = self.skip or 0
+
+    def weigh(self, edges: EdgeList, values: Callable[[], Any], default: str, what: str) -> None:
+        """Give the edges a format's values, which are of the `default` kind unless told."""
+        if self.weights != "ignore":
+            kind, note = settle_kind(what, self.weights or default, edges.origin)
+            edges.set_values(values(), kind)
+            edges.notes.append(note.replace(repr(what), what))

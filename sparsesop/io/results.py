@@ -7,6 +7,7 @@ import lzma
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from io import TextIOBase
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,8 +27,8 @@ FORMATS = ("csv", "tsv", "json", "parquet")
 _ROWS_AT_ONCE = 1 << 18
 _COMPRESSORS: dict[str, Callable[[Any], Any]] = {
     ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),
-    ".bz2": lambda file: bz2.BZ2File(file, "wb"),
-    ".xz": lambda file: lzma.LZMAFile(file, "wb"),
+    ".bz2": partial(bz2.BZ2File, mode="wb"),
+    ".xz": partial(lzma.LZMAFile, mode="wb"),
 }
 
 

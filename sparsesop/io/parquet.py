@@ -1,0 +1,64 @@
+"""Edge lists in Parquet."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+from sparsesop.errors import InputError
+from sparsesop.graph.edges import EdgeList
+from sparsesop.graph.frames import column_edges
+from sparsesop.graph.numbering import Numbered, number_nodes
+from sparsesop.io.arrow import to_numpy
+from sparsesop.io.cells import NameColumns, first_empty, first_true
+from sparsesop.io.npz import library_errors
+from sparsesop.io.options import Options
+from sparsesop.io.source import Source
+
+
+def parquet_table(source: Source) -> Any:
+    """Return a Parquet file as an Arrow table, less the row numbers that pandas may add."""
+    with library_errors(source, "Parquet"):
+        table = pyarrow.parquet.ParquetFile(pa.BufferReader(source.read_bytes())).read()
+        table.validate(full=True)
+        titles = table.column_names
+        return table.select([i for i, title in enumerate(titles) if title != "__index_level_0__"])
+
+
+def read_parquet(source: Source, options: Options) -> EdgeList:
+    """Read a table with one edge a row."""
+    table = parquet_table(source)
+
+    def fetch(position: int) -> Any:
+        column = table.column(position)
+        if column.null_count:
+            raise InputError(
+                f"{source.name}, row {first_true(column.is_null())}: "
+                f"{table.column_names[position]!r} is missing. Fill it in or remove the row."
+            )
+        if pa.types.is_dictionary(column.type):
+            column = column.cast(column.type.value_type)
+        if column.type in (pa.string(), pa.large_string(), pa.string_view()):
+            return column.cast(pa.large_string())
+        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+            return to_numpy(column.combine_chunks())
+        return column.to_pylist()
+
+    def number(ends: list[Any]) -> Numbered:
+        if not all(isinstance(end, pa.ChunkedArray) for end in ends):
+            return number_nodes(ends)
+        batch = [pc.cast(end.combine_chunks(), pa.large_string()) for end in ends]
+        if gaps := [row for row in map(first_empty, batch) if row is not None]:
+            raise InputError(f"{source.name}, row {min(gaps)}: an end is empty. Fill it in.")
+        names = NameColumns(2)
+        names.append(batch)
+        return names.number()
+
+    numeric = [
+        pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
+        for kind in table.schema.types
+    ]
+    return column_edges(
+        table.column_names, numeric, fetch, options.columns, options.weights, source.name, number
+    )
