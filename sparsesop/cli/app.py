@@ -10,7 +10,9 @@ from sparsesop import __version__
 from sparsesop.cli import report
 from sparsesop.cli.betweenness import betweenness
 from sparsesop.cli.info import info
+from sparsesop.cli.jobs import export, neighbors, rows
 from sparsesop.cli.prepare import prepare
+from sparsesop.cli.serve import serve
 from sparsesop.cli.similar import similar
 from sparsesop.errors import BudgetError, InputError, SparseSopError
 
@@ -19,6 +21,10 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     similar,
     betweenness,
     prepare,
+    neighbors,
+    rows,
+    export,
+    serve,
 )
 FAILED, BAD_INPUT, TOO_LARGE, BROKEN_PIPE = 1, 2, 3, 141
 _QUIET = ("-q", "--quiet")

@@ -5,6 +5,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 import sparsesop as sop
+from sparsesop.cli import report
 from sparsesop.cli.inputs import (
     AS_THE_FILE_SAYS,
     DEFAULT_MODEL,
@@ -59,8 +60,14 @@ def info(
 
 def _folder_facts(path: str) -> dict[str, Any] | None:
     """Describe a folder that holds something other than a model."""
-    from sparsesop import store
+    from sparsesop import jobs, store
+    from sparsesop.jobs.folder import ranges
 
+    if jobs.is_job(path):
+        job = jobs.JobFolder(path)
+        state = {"missing": job.missing(), "damaged": job.damaged(progress=report.progress)}
+        counts = {"chunks": job.n_chunks, "complete": not any(state.values())}
+        return {"kind": "job"} | job.facts | counts | {key: ranges(state[key]) for key in state}
     if store.is_saved(path) and (kind := store.read(path, verify=False).kind) != "model":
         return {"kind": kind, "summary": repr(sop.load(path))}
     return None

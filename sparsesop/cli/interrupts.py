@@ -7,6 +7,7 @@ watchdog thread, which ends the process if the main thread has not unwound in ti
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -37,7 +38,7 @@ def hand_over() -> None:
     if threading.current_thread() is threading.main_thread():
         signal.set_wakeup_fd(-1)
         for number in SIGNALS:
-            signal.signal(number, signal.SIG_IGN)
+            signal.signal(number, lambda *_: sys.exit(0))
 
 
 def _unwind(number: int, frame: Any) -> None:

@@ -3,10 +3,10 @@
 import re
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from time import monotonic
 from typing import Any
 
 LOG_INTERVAL = 10.0  # seconds before a log's first line of progress; later lines are sparser
@@ -33,7 +33,7 @@ class _Log(_Silence):
         sys.stderr.write(text + "\n")
 
     def progress(self, task: str, done: int, total: int) -> None:
-        now = time.monotonic()
+        now = monotonic()
         began, done_before = self.starts.setdefault(task, (now, done))
         pause = max(LOG_INTERVAL, (now - began) / 20)
         if done >= total or done < done_before:
