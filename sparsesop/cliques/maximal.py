@@ -75,7 +75,7 @@ def list_maximal(topology: Topology, limit: int, progress: Progress = silent) ->
         members=np.empty(MEMBERS_PER_CALL + deepest, np.int32),
         tally=np.zeros(1, _TALLY),
     )
-    tally, parts, total, held = state.tally[0], [NodeSets.singles(np.empty(0))], 0, 0
+    tally, parts, total, held = state.tally[0], [NodeSets.none()], 0, 0
     while tally["root"] < topology.n_nodes or tally["depth"]:
         progress("Listing maximal cliques", int(tally["root"]), topology.n_nodes)
         _list(topology, state)

@@ -32,6 +32,11 @@ class NodeSets(NamedTuple):
         return cls.of_sizes(np.ones(len(nodes), np.int64), nodes)
 
     @classmethod
+    def none(cls) -> "NodeSets":
+        """Return no sets at all."""
+        return cls.singles(np.empty(0))
+
+    @classmethod
     def joined(cls, parts: Sequence["NodeSets"]) -> "NodeSets":
         """Return the sets of all the parts, in order."""
         return cls.of_sizes(
@@ -66,6 +71,14 @@ class NodeSets(NamedTuple):
         """Return the same sets with each node x called ``numbers[x]``."""
         return NodeSets(self.indptr, numbers[self.members].astype(np.int32))
 
+    def within(self, nodes: np.ndarray, n_nodes: int) -> "NodeSets":
+        """Keep the members among `nodes`, by their place there, and the sets that are left two."""
+        places = np.full(n_nodes, -1)
+        places[nodes] = np.arange(len(nodes))
+        kept = places[self.members] >= 0
+        sets = NodeSets.of_pairs(self.labels[kept], places[self.members[kept]])
+        return sets.select(sets.sizes > 1)
+
     def as_matrix(self, n_nodes: int, values: np.ndarray) -> csc_array:
         """Return a column for each set, with sorted rows, that holds one value for each member."""
         narrow = self.indptr.astype(np.int32) if len(values) < 2**31 else self.indptr
@@ -77,3 +90,11 @@ class NodeSets(NamedTuple):
         """Return the order of the sets by falling size, and then by their first node."""
         first = np.minimum.reduceat(self.members, self.indptr[:-1])
         return np.lexsort((first, -self.sizes))
+
+    def is_first_copy(self, n_nodes: int) -> np.ndarray:
+        """Flag the sets that repeat no earlier one, going by sums of random 64-bit keys."""
+        keys = np.random.default_rng(0).integers(0, 2**64, n_nodes, np.uint64)
+        sums = np.add.reduceat(keys[self.members], self.indptr[:-1])
+        first = np.zeros(self.n_sets, np.bool_)
+        first[np.unique(sums, return_index=True)[1]] = True
+        return first

@@ -36,6 +36,14 @@ def cover_greedily(
     return ledger
 
 
+def loaded(graph: Topology, ledger: Ledger, sets: NodeSets) -> Ledger:
+    """Fill an empty ledger with `sets`, less each member that clashes with an earlier one."""
+    while ledger.tally[0]["n_cliques"] < sets.n_sets:
+        ledger = with_room(ledger)
+        _load(graph, ledger, sets)
+    return ledger
+
+
 def exact_cover(graph: Topology, sets: NodeSets, *, trimmed: bool = True) -> NodeSets:
     """Turn any sets into an exact cover in which every clique is needed.
 
@@ -43,9 +51,7 @@ def exact_cover(graph: Topology, sets: NodeSets, *, trimmed: bool = True) -> Nod
     edges that are missing. If `trimmed`, so is every member needed: small cliques yield first.
     """
     ledger = new_ledger(graph, np.ones(graph.n_edges, np.bool_), random_state(0), sets.n_sets)
-    while ledger.tally[0]["n_cliques"] < sets.n_sets:
-        ledger = with_room(ledger)
-        _load(graph, ledger, sets)
+    ledger = loaded(graph, ledger, sets)
     missing = np.sort(ledger.open_edges[: ledger.tally[0]["n_open"]])[::-1].copy()
     ledger = cover_greedily(graph, ledger, missing)
     for members_too in (False, True)[: 1 + trimmed]:
@@ -61,7 +67,7 @@ def made_maximal(graph: Topology, cliques: NodeSets) -> NodeSets:
     """Extend each clique until no node is adjacent to all of it, hubs first."""
     near = np.empty(graph.n_nodes + 1, np.int32)
     sizes, members = np.empty(cliques.n_sets, np.int64), np.empty(len(near) + (1 << 20), np.int32)
-    parts, done = [cliques.select(np.arange(0))], 0
+    parts, done = [NodeSets.none()], 0
     while done < cliques.n_sets:
         rest = NodeSets(cliques.indptr[done:], cliques.members)
         count = _extend(graph, rest, near, sizes, members)

@@ -8,7 +8,7 @@ from sparsesop.cliques.cover import moves
 from sparsesop.cliques.cover.bound import count_triangles, independent_edges, priced_edges
 from sparsesop.cliques.cover.forced import forced_cliques
 from sparsesop.cliques.cover.ledger import Ledger, new_ledger, save, saved_cover, with_room
-from sparsesop.cliques.cover.passes import cover_greedily
+from sparsesop.cliques.cover.passes import cover_greedily, loaded
 from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology, build_topology, find_edges
 from sparsesop.progress import Progress, silent
@@ -24,14 +24,23 @@ class CoverSearch:
 
     The search sees only the *core*: the subgraph on the ends of the edges that no forced clique
     covers. Its course depends on `random` alone; a time limit merely decides where it stops.
+    The fast pass completes the sets `start`, if there are any.
     """
 
-    def __init__(self, graph: Topology, random: np.ndarray, progress: Progress = silent) -> None:
+    def __init__(
+        self,
+        graph: Topology,
+        random: np.ndarray,
+        progress: Progress = silent,
+        start: NodeSets | None = None,
+    ) -> None:
         self._forced, is_open = forced_cliques(graph, progress)
         self._core, is_open = _core_of(graph, is_open)
+        start = NodeSets.none() if start is None else start.within(self._core.nodes, graph.n_nodes)
         edges = np.flatnonzero(is_open).astype(np.int32)
         self.n_open_edges = len(edges)
-        self._ledger: Ledger = new_ledger(self._core, is_open, random)
+        self._ledger: Ledger = new_ledger(self._core, is_open, random, start.n_sets)
+        self._ledger = loaded(self._core, self._ledger, start)
         edges = edges[np.argsort(count_triangles(self._core, edges, progress), kind="stable")]
         self._needed = independent_edges(self._core, edges)
         self._ledger = cover_greedily(self._core, self._ledger, edges, progress)
