@@ -1,33 +1,51 @@
 """Attributes that are computed on first use, once, however many threads ask."""
 
-from collections.abc import Callable
-from threading import Lock, RLock
+from collections.abc import Callable, Hashable
+from threading import RLock
 from typing import Any, Generic, TypeVar
-from weakref import WeakKeyDictionary
 
 Value = TypeVar("Value")
 
 
-class lazy(Generic[Value]):
-    """Like ``functools.cached_property``, but other threads wait for the first one's value.
+class Memo:
+    """Values by key. Other threads wait for the first one's value, and its locks never pickle."""
 
-    Locks are kept outside the instance, which therefore still pickles. It must be hashable.
+    def __init__(self, known: dict[Any, Any] | None = None) -> None:
+        self.known = known or {}
+        self._locks: dict[Hashable, Any] = {}
+
+    def get(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Return the value of a key, computing it if need be."""
+        with self._locks.setdefault(key, RLock()):
+            if key not in self.known:
+                self.known[key] = compute()
+            return self.known[key]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Memo, (self.known,)
+
+
+class lazy(Generic[Value]):
+    """Like ``functools.cached_property``, but kept in the instance's `memo`.
+
+    Instances that are given one `Memo` share their values. Any other gets its own.
     """
 
     def __init__(self, compute: Callable[[Any], Value]) -> None:
         self._compute = compute
         self._name = compute.__name__
-        self._locks: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
-        self._guard = Lock()
         self.__doc__ = compute.__doc__
 
     def __get__(self, instance: Any, owner: type | None = None) -> Value:
         if instance is None:
             return self  # type: ignore[return-value]
-        with self._guard:
-            lock = self._locks.setdefault(instance, RLock())
-        with lock:
-            known = vars(instance)
-            if self._name not in known:
-                known[self._name] = self._compute(instance)
-            return known[self._name]
+        attributes = vars(instance)
+        memo = attributes.setdefault("memo", Memo())
+        attributes[self._name] = value = memo.get(self._name, lambda: self._compute(instance))
+        return value
+
+
+def preset(instance: Value, **values: Any) -> Value:
+    """Give lazy attributes values that are known already, and return the instance."""
+    vars(instance).setdefault("memo", Memo()).known.update(values)
+    return instance

@@ -1,5 +1,6 @@
 """Spreading tasks over cores through joblib."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from numbers import Integral
 from typing import TypeVar
@@ -34,9 +35,19 @@ def run_tasks(
     another backend. With `shared_memory` they are threads regardless, so they may fill one array.
     """
     check_n_jobs(n_jobs)
-    if len(tasks) <= 1:
-        yield from map(work, tasks)
-        return
+    progress(label, 0, len(tasks))
+    serial = len(tasks) <= 1 or n_jobs == 1
+    results = map(work, tasks) if serial else _in_parallel(work, tasks, n_jobs, shared_memory)
+    for done, result in enumerate(results, 1):
+        progress(label, done, len(tasks))
+        yield result
+
+
+def _in_parallel(
+    work: Callable[[Task], Result], tasks: Sequence[Task], n_jobs: int | None, shared_memory: bool
+) -> Iterator[Result]:
+    if n_jobs is None and "joblib" not in sys.modules:  # so no parallel_config can be in force
+        return map(work, tasks)
     from joblib import Parallel, delayed, effective_n_jobs
 
     pool = Parallel(
@@ -45,7 +56,4 @@ def run_tasks(
         require="sharedmem" if shared_memory else None,
         return_as="generator",
     )
-    progress(label, 0, len(tasks))
-    for done, result in enumerate(pool(delayed(work)(task) for task in tasks), 1):
-        progress(label, done, len(tasks))
-        yield result
+    return pool(delayed(work)(task) for task in tasks)

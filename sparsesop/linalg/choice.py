@@ -146,6 +146,10 @@ class Planner:
                     known["found"] = found
         return known.get("found")
 
+    def remember(self, cost: "Cost") -> None:
+        """Take the size of a factor that exists already, so that nothing is analysed again."""
+        vars(self)["found"] = cost
+
     def required_analysis(self) -> "Analysis":
         """Return the factor's layout, or refuse a factor that would not fit."""
         analysis = self.analysis()

@@ -24,17 +24,16 @@ def longest_walk(inverse: Inverse, choice: Choice) -> float:
     return float(inverse.apply(np.ones(len(leak)), tol=0.2, choice=choice).max() / 0.8)
 
 
-def fill_lines(
-    inverse: Inverse,
-    nodes: np.ndarray,
-    rank: np.ndarray,
-    out: np.ndarray,
-    *,
-    rows: bool,
-    tol: float,
-    choice: Choice,
-) -> None:
-    """Set out[i, j] to Z[nodes[i], rank[j]] if `rows`, and otherwise to Z[rank[j], nodes[i]]."""
+def z_lines(
+    inverse: Inverse, nodes: np.ndarray, rank: np.ndarray, *, rows: bool, tol: float
+) -> np.ndarray:
+    """Return out[i, j] = Z[nodes[i], rank[j]] if `rows`, and otherwise Z[rank[j], nodes[i]]."""
+    out, label = np.empty((len(nodes), len(rank))), "Rows of Z" if rows else "Columns of Z"
+    if len(nodes) == 0:
+        return out
+    choice = inverse.choose(work_of(len(nodes), tol))
+    remedy = "Ask for fewer nodes, loosen tol or raise theta."
+    inverse.runner.require_time(choice.seconds, f"Solving for {len(nodes):,} nodes", remedy)
     reach = longest_walk(inverse, choice)
     balance = inverse.matrix.balance if rows else None
     ranked_balance = None if balance is None else balance[rank]
@@ -56,4 +55,5 @@ def fill_lines(
         if ranked_balance is not None:
             out[lanes] *= ranked_balance
 
-    inverse.in_blocks(len(nodes), solve_block, "Rows of Z" if rows else "Columns of Z")
+    inverse.in_blocks(len(nodes), solve_block, label)
+    return out

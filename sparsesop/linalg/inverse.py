@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from sparsesop.errors import ConvergenceError
-from sparsesop.lazy import lazy
+from sparsesop.lazy import Memo, lazy
 from sparsesop.linalg.choice import NARROW, Choice, Planner, Work, check_solver
 from sparsesop.linalg.factored import DirectSystem
 from sparsesop.linalg.iterative import IterativeSystem
@@ -39,9 +39,16 @@ class Inverse:
     array([4., 2.])
     """
 
-    def __init__(self, matrix: MMatrix, solver: str = "auto", runner: Runner | None = None) -> None:
+    def __init__(
+        self,
+        matrix: MMatrix,
+        solver: str = "auto",
+        runner: Runner | None = None,
+        memo: Memo | None = None,
+    ) -> None:
         check_solver(solver)
         self.matrix, self.solver, self.runner = matrix, solver, runner or Runner()
+        self.memo = memo or Memo()  # inverses of one matrix may share their set-up
         self.last_choice: Choice | None = None
 
     @lazy

@@ -12,10 +12,14 @@ from sparsesop.kernel import lean_kernel
 from sparsesop.lazy import lazy
 from sparsesop.linalg.lanes import load, prefetch
 from sparsesop.linalg.matrix import MMatrix, usable_balance
-from sparsesop.linalg.ordering import Numbering
+from sparsesop.linalg.ordering import Numbering, local_numbering
 from sparsesop.linalg.products import along_rows, multiply
 
 FAINT = 1e-250  # a node that receives less has its arcs rescaled, since they may underflow
+
+
+class DivergenceError(InputError):
+    """Some walks go on for ever at no cost."""
 
 
 class Arcs(NamedTuple):
@@ -34,6 +38,7 @@ class Faint(NamedTuple):
     arcs: csr_array
     log_scale: np.ndarray
     cheapest: float  # shift = theta * cheapest, which is 0 unless every node is faint
+    log_top: float  # the largest log_scale if every node is faint, else 0
 
 
 @lean_kernel
@@ -86,6 +91,11 @@ class Walk:
     theta: float
     numbering: Numbering
 
+    @classmethod
+    def of(cls, graph: Graph, reference: str, theta: float) -> "Walk":
+        """Return the walk in a numbering that suits the graph."""
+        return cls(graph, reference, theta, local_numbering(graph.indptr, graph.indices))
+
     @lazy
     def matrix(self) -> MMatrix:
         """I - W."""
@@ -108,15 +118,18 @@ class Walk:
         weak = (self.matrix.inflow < FAINT)[rank]
         arcs = np.flatnonzero(weak[graph.indices]) if weak.any() else np.empty(0, np.intp)
         if len(arcs) == 0:
-            return Faint(arcs, csr_array((0, n)), np.empty(0), 0.0)
+            return Faint(arcs, csr_array((0, n)), np.empty(0), 0.0, 0.0)
         cheapest = float(graph.arc_costs.min()) if weak.all() else 0.0
-        logs = self.log_weights(arcs, cheapest)
+        tails = self.tails(arcs)
+        logs = self.log_weights(arcs, tails, cheapest)
         nodes, rows = np.unique(rank[graph.indices[arcs]], return_inverse=True)
         log_scale = np.full(len(nodes), -np.finfo(float).max)
         np.maximum.at(log_scale, rows, logs)
         scaled = np.exp(logs - log_scale[rows])
-        scaled_arcs = csr_array((scaled, (rows, rank[self.tails(arcs)])), shape=(len(nodes), n))
-        return Faint(nodes, scaled_arcs, log_scale, cheapest)
+        scaled_arcs = csr_array((scaled, (rows, rank[tails])), shape=(len(nodes), n))
+        return Faint(
+            nodes, scaled_arcs, log_scale, cheapest, log_scale.max() if weak.all() else 0.0
+        )
 
     def arrive(self, y: np.ndarray) -> np.ndarray:
         """Return W' y, with the rows of faint nodes on their own scale."""
@@ -129,6 +142,15 @@ class Walk:
             arrivals *= balance
         arrivals[faint.nodes] = faint.arcs @ y
         return arrivals
+
+    def on_one_scale(self, arrivals: np.ndarray) -> np.ndarray:
+        """Return a vector from `arrive` in proportion to its true values, which may underflow."""
+        faint = self.faint
+        if len(faint.nodes) == 0:
+            return arrivals
+        scaled = arrivals.copy()
+        scaled[faint.nodes] *= np.exp(faint.log_scale - faint.log_top)
+        return scaled
 
     def depart(self, x: np.ndarray) -> np.ndarray:
         """Return W x, with the columns of faint nodes on their own scale."""
@@ -149,13 +171,16 @@ class Walk:
 
     def tails(self, arcs: np.ndarray) -> np.ndarray:
         """Return where the graph's arcs start, as the graph numbers its nodes."""
-        return np.searchsorted(self.graph.indptr, arcs, side="right") - 1
+        indptr = self.graph.indptr
+        return np.searchsorted(indptr, arcs.astype(indptr.dtype, copy=False), side="right") - 1
 
-    def log_weights(self, arcs: np.ndarray, cheapest: float) -> np.ndarray:
+    def log_weights(
+        self, arcs: np.ndarray | slice, tails: np.ndarray, cheapest: float
+    ) -> np.ndarray:
         """Return ln W + theta * cheapest for some of the graph's arcs, free of underflow."""
         with np.errstate(over="ignore"):
             damping = np.minimum(self.theta * (self.graph.arc_costs[arcs] - cheapest), 1e300)
-        return np.log(self._pull[arcs]) - self._log_strength[self.tails(arcs)] - damping
+        return np.log(self._pull[arcs]) - self._log_strength[tails] - damping
 
     @property
     def _pull(self) -> np.ndarray:
@@ -177,7 +202,7 @@ class Walk:
         if matrix.leak.min() > 0 or not (trapped := trapped_nodes(matrix)).any():
             return
         names = self.graph.names_at(np.sort(self.numbering.order[trapped])[:3])
-        raise InputError(
+        raise DivergenceError(
             f"Walks from {', '.join(map(repr, names))} can go on for ever at no cost at theta "
             f"{self.theta:g}, so the sum over paths diverges ({trapped.sum():,} nodes are trapped "
             "like this). Give the arcs among them a positive cost, or remove them."
@@ -188,7 +213,7 @@ def trapped_nodes(matrix: MMatrix) -> np.ndarray:
     """Return a mask of the nodes from which no walk reaches a leak."""
     from scipy.sparse.csgraph import dijkstra
 
-    backwards = csr_array(matrix.walk.T > 0)
+    backwards = matrix.walk.T.tocsr() > 0
     leaks = np.flatnonzero(matrix.leak > 0)
     if len(leaks) == 0:
         return np.ones(matrix.n, bool)

@@ -1,0 +1,82 @@
+"""Running pushes: their memory, their budget, and a trial that says whether they pay."""
+
+from collections import deque
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sparsesop.linalg.runner import Runner
+from sparsesop.paths import push
+
+SECONDS_PER_WORK = 4e-9
+TASK_WORK = 1e7  # keeps each call of a kernel short, for progress and Ctrl-C
+LEAST_SLOTS = 1 << 18
+
+Attempt = Callable[[np.ndarray], tuple[float, int]]
+"""Pushes for some items, by position, and returns the work done and the number that failed."""
+
+
+class Trial(NamedTuple):
+    """What pushes cost on a sample of the items, and the items still to try."""
+
+    work: float  # per item
+    failing: float  # the share of items whose pushes gave up
+    rest: np.ndarray
+
+    def seconds(self, fallback: float) -> float:
+        """Predict the time for one more item, given the time for one that fails."""
+        return self.work * SECONDS_PER_WORK + self.failing * fallback
+
+
+class Pusher:
+    """Lends each thread a workspace, so that a query allocates and clears nothing of size n."""
+
+    def __init__(self, tables: push.Tables) -> None:
+        self.tables = tables
+        self._idle: deque[push.Workspace] = deque()
+
+    def budget(self, count: int) -> float:
+        """Return the work for one of `count` items, past which a global solve is the better buy."""
+        size = len(self.tables.arcs[0][1]) + 12 * len(self.tables.facts)
+        return max(5e5, 0.6 * size) if count <= 4 else max(1.5e5, 0.35 * size)
+
+    def run(self, kernel: Any, *arguments: Any) -> float:
+        """Call a kernel of `push`, and return the work that it did."""
+        try:
+            space = self._idle.pop()
+        except IndexError:
+            space = self._workspace()
+        try:
+            return kernel(self.tables, space, *arguments)
+        finally:
+            self._idle.append(space)
+
+    def _workspace(self) -> push.Workspace:
+        """Return zeroed arrays, whose pages cost nothing until they are touched."""
+        n, index = len(self.tables.facts), self.tables.arcs[0][1].dtype
+        slots = 1 + min(n, max(n // 4, LEAST_SLOTS))
+        return push.Workspace(
+            np.zeros((4, n), index),
+            np.zeros((4, slots), index),
+            *np.zeros((4, 4, slots)),
+            np.zeros((5, 6)),
+            np.zeros(slots, index),
+            *np.zeros((2, slots)),
+        )
+
+
+def try_sample(attempt: Attempt, nodes: np.ndarray) -> Trial:
+    """Attempt a few items, spread evenly over the numbering."""
+    order = np.argsort(nodes, kind="stable")
+    size = min(len(order), max(4, min(64, len(order) // 32)))
+    sampled = ((np.arange(size) + 0.5) * len(order) / size).astype(np.intp)
+    work, failures = attempt(order[sampled])
+    return Trial(work / size, failures / size, np.delete(order, sampled))
+
+
+def attempt_rest(attempt: Attempt, trial: Trial, runner: Runner, label: str) -> None:
+    """Attempt the items that a trial left, on threads."""
+    size = int(min(TASK_WORK / (trial.work + 100), len(trial.rest) / 8) + 1)
+    size = max(size, int(TASK_WORK / 20 / (trial.work + 100)))
+    runner.map(attempt, [trial.rest[i : i + size] for i in range(0, len(trial.rest), size)], label)

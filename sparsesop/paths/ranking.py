@@ -1,0 +1,214 @@
+"""Certified top-k lists from whole rows of K, for the nodes whose pushes spread.
+
+Each row keeps a shortlist. Variances are then narrowed for its contenders only, best first. A row
+is solved again if its solve was too loose or its shortlist too short.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsesop.linalg.products import unpack
+from sparsesop.linalg.system import Scratch
+from sparsesop.paths.association import (
+    associate,
+    bounded_exp,
+    choose_solver,
+    largest_other,
+    outer_of_logs,
+)
+from sparsesop.paths.engine import Engine
+from sparsesop.paths.marginals import FINEST, Marginals, TooCoarseError
+from sparsesop.paths.returns import Spreads
+
+SMALLEST_SCORE = 1e-300
+SHORTLISTED = 1 << 22  # entries of all the shortlists held at one time
+MAX_ATTEMPTS = 16
+
+
+class Lists(NamedTuple):
+    """Each source's neighbours, in no order: the first `counts` of its row are in use."""
+
+    counts: np.ndarray
+    nodes: np.ndarray
+    scores: np.ndarray
+
+    @classmethod
+    def empty(cls, sources: int, k: int) -> "Lists":
+        """Return lists that hold nothing."""
+        shape = (sources, k)
+        return cls(np.zeros(sources, np.intp), np.zeros(shape, np.intp), np.zeros(shape))
+
+    def put(self, rows: np.ndarray, lists: "Lists") -> None:
+        """Overwrite some rows."""
+        self.counts[rows], self.nodes[rows], self.scores[rows] = lists
+
+
+class Shortlists(NamedTuple):
+    """The nodes that may score highest. A correlation is a value over sqrt(v_k v_l)."""
+
+    nodes: np.ndarray
+    values: np.ndarray
+    errors: np.ndarray
+    rest: np.ndarray  # by row: the most that any other node's value over sqrt(v_l) can be
+    solve_error: np.ndarray  # by row, in K
+
+
+class Verdict(NamedTuple):
+    """Lists, and by row what must improve before they are certain."""
+
+    lists: Lists
+    sharpen: np.ndarray  # the factor by which the solve's error must fall, or 1
+    lengthen: np.ndarray
+
+
+def rank_globally(
+    engine: Engine, marginals: Marginals, sources: np.ndarray, k: int, measure: str
+) -> Lists:
+    """Return the top k of sources that some arc enters."""
+    n = engine.walk.matrix.n
+    ranker = Ranker(Spreads(engine, marginals, np.arange(n)), k, measure == "covariance")
+    lists, pending = Lists.empty(len(sources), k), np.arange(len(sources))
+    allowed, length = ranker.likely_allowance(sources), min(n, 4 * k + 100)
+    choose_solver(engine.inverse, marginals, allowed)  # refuses the whole job, if it is too long
+    for _ in range(MAX_ATTEMPTS):
+        again, lengthen = [], False
+        for rows in np.array_split(pending, -(-len(pending) // (SHORTLISTED // length + 1))):
+            short = ranker.shortlist(sources[rows], allowed[rows], length)
+            verdict = ranker.select(sources[rows], short, allowed[rows] <= ranker.noise)
+            lists.put(rows, verdict.lists)
+            blurred = verdict.sharpen < 1
+            sharper = (short.solve_error * verdict.sharpen)[blurred]
+            hopeless = allowed[rows[blurred]] <= ranker.noise
+            if hopeless.any() or (marginals.error > FINEST and (sharper <= ranker.noise).any()):
+                raise TooCoarseError("A list of neighbours", engine.tol)
+            allowed[rows[blurred]] = np.maximum(sharper, ranker.noise)
+            again.append(rows[blurred | verdict.lengthen])
+            lengthen |= verdict.lengthen.any()
+        pending, length = np.concatenate(again), min(n, 16 * length) if lengthen else length
+        if len(pending) == 0:
+            return lists
+    raise TooCoarseError("A list of neighbours", engine.tol)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranker:
+    """One call's measure and list length, and the variances that it has narrowed so far."""
+
+    spreads: Spreads
+    k: int
+    covariance: bool
+
+    @property
+    def noise(self) -> float:
+        """The error that the marginals and rounding leave in K, relative to |K| + 1."""
+        return 6 * self.spreads.marginals.error
+
+    def eps(self, best: np.ndarray) -> np.ndarray:
+        """Return the accuracy promised to a list, given its best score."""
+        tol = self.spreads.engine.tol
+        return best * min(tol, 0.01) if self.covariance else np.minimum(tol, 0.01 * best)
+
+    def likely_allowance(self, sources: np.ndarray) -> np.ndarray:
+        """Guess the error in K that each list can bear, from the paths of one arc."""
+        marginals, tol = self.spreads.marginals, self.spreads.engine.tol
+        logs = self.spreads.sizes.log_mean if self.covariance else self.spreads.log_scales()
+        best = np.zeros(len(sources))
+        for row, source in enumerate(sources):
+            tails, weights = marginals.walk.entering(source)
+            near = weights * marginals.per_arrival[source] / marginals.sums.leaving[tails]
+            scores = (marginals.partition * near - 1) * bounded_exp(logs[source] + logs[tails])
+            best[row] = scores[tails != source].max(initial=0.0)
+        largest = logs[sources] + largest_other(logs, sources, np.arange(len(logs)))
+        allowed = np.where(best > 0, self.eps(best) / 8 * bounded_exp(-largest), 0.0)
+        return np.maximum(allowed, max(1e-3 * tol, 2 * self.noise))
+
+    def shortlist(self, sources: np.ndarray, allowed: np.ndarray, length: int) -> Shortlists:
+        """Solve for the rows, and keep the `length` nodes of each that may score highest."""
+        spreads, shape = self.spreads, (len(sources), length)
+        inverse, marginals, everyone = spreads.engine.inverse, spreads.marginals, spreads.nodes
+        sizes = spreads.sizes.log_mean if self.covariance else spreads.sizes.log_root
+        logs = sizes if self.covariance else spreads.log_scales()
+        noise = self.noise + (0.0 if self.covariance else spreads.engine.dominant.rounding)
+        out = Shortlists(np.empty(shape, np.intp), *np.empty((2, *shape)), *np.zeros((2, shape[0])))
+        choice, returns = choose_solver(inverse, marginals, allowed), np.empty((2, len(sources)))
+
+        def solve_block(lanes: slice, scratch: Scratch) -> None:
+            own = sources[lanes]
+            found = associate(inverse, marginals, own, allowed[lanes], choice, scratch)
+            out.solve_error[lanes], returns[:, lanes] = found.error, found.returns
+            rows = np.empty((len(own), len(everyone)))
+            unpack(found.values, everyone, rows)
+            for row, values, source in zip(range(lanes.start, lanes.stop), rows, own, strict=True):
+                error, size = out.solve_error[row], sizes[source : source + 1]
+                high = values * (1 + noise) + (error + 3 * noise)  # K is at least -1
+                high *= outer_of_logs(size, logs)[0]
+                high[source] = -np.inf
+                order = np.argpartition(high, max(0, len(high) - length - 1))
+                out.nodes[row] = kept = order[-length:]
+                out.rest[row] = high[order[-length - 1]] if length < len(high) else 0.0
+                scale = outer_of_logs(size, sizes[kept])[0] * (kept != source)
+                out.values[row] = values[kept] * scale
+                out.errors[row] = (error + noise * (np.abs(values[kept]) + 1)) * scale
+
+        inverse.in_blocks(len(sources), solve_block, "Neighbours by global solves")
+        own, first = np.unique(sources, return_index=True)
+        spreads.returns.record(own, *returns[:, first])
+        return out
+
+    def select(self, sources: np.ndarray, short: Shortlists, at_limit: np.ndarray) -> Verdict:
+        """Narrow variances until each score is sharp enough to list or low enough to omit.
+
+        In rows `at_limit`, where float64 has no more to give, scores within rounding of 0 are 0.
+        """
+        tol, batch = self.spreads.engine.tol, self.k + 4
+        zero = at_limit[:, None] & (np.abs(short.values) <= short.errors)
+        while True:
+            least, most, own = self._factors(sources, short.nodes)
+            blur = 2 * short.errors * least
+            low, high = (short.values - short.errors) * least, (short.values + short.errors) * most
+            high[zero & (self.covariance | (high <= tol))] = 0.0
+            order = np.argsort(-low, axis=1, kind="stable")[:, : self.k]
+            ranked = np.maximum(np.take_along_axis(low, order, axis=1), 0.0)
+            eps, entry = np.maximum(self.eps(ranked[:, :1]), SMALLEST_SCORE), ranked[:, -1:]
+            cut = np.where(entry > 0, entry + 2 * eps, eps)
+            enough = np.where(at_limit[:, None] & (not self.covariance), np.minimum(blur, tol), 0.0)
+            listed = (low > 0) & (low >= entry)
+            unsure = np.where(listed, high - low > 2 * np.maximum(eps, enough), high > cut)
+            goal = np.maximum(0.7 * eps, blur)
+            vague = unsure & (high * (1 - least / most) > goal)
+            if not vague.any():
+                break
+            self._narrow(sources, short.nodes, np.where(vague, high, 0.0), goal, batch)
+            batch *= 2
+        worst = np.where(unsure, blur, 0.0).max(axis=1)
+        sharpen = np.clip(eps[:, 0] / 8 / np.maximum(worst, SMALLEST_SCORE), 1e-4, 0.25)
+        scores = np.take_along_axis(short.values * (least + most) / 2, order, axis=1)
+        nodes = np.take_along_axis(short.nodes, order, axis=1)
+        lists = Lists(np.count_nonzero(ranked, axis=1), nodes, scores)
+        return Verdict(
+            lists, np.where(unsure.any(axis=1), sharpen, 1), short.rest * own > cut[:, 0]
+        )
+
+    def _factors(self, sources: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Return bounds on 1 / sqrt(v_k v_l), and the upper one on 1 / sqrt(v_k)."""
+        if self.covariance:
+            return np.ones(nodes.shape), np.ones(nodes.shape), np.ones(len(sources))
+        own = self.spreads.bounds(sources) ** -0.5
+        most, least = (
+            own[:, :, None] * self.spreads.bounds(nodes.ravel()).reshape(2, *nodes.shape) ** -0.5
+        )
+        return least, most, own[0]
+
+    def _narrow(
+        self, sources: np.ndarray, nodes: np.ndarray, high: np.ndarray, goal: np.ndarray, batch: int
+    ) -> None:
+        """Narrow the variances behind each row's `batch` highest vague scores."""
+        cutoff = np.sort(high, axis=1)[:, -min(batch, high.shape[1]), None]
+        chosen = (high > 0) & (high >= cutoff)
+        ends = np.concatenate([nodes[chosen], sources[np.nonzero(chosen)[0]]])
+        items, at = np.unique(ends, return_inverse=True)
+        widths = np.full(len(items), 1.0)
+        np.minimum.at(widths, at, np.tile(0.9 * goal[chosen] / np.minimum(high[chosen], 1.05), 2))
+        self.spreads.narrow(items, widths)

@@ -1,0 +1,90 @@
+"""An engine's set-up as plain arrays, so that a loaded model answers at once.
+
+All of it follows from the graph and the settings. Arrays of another LAYOUT are left unread and
+computed afresh, so a model stays readable when they change.
+"""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sparsesop.graph import Graph
+from sparsesop.lazy import preset
+from sparsesop.linalg.factored import DirectSystem
+from sparsesop.linalg.matrix import MMatrix
+from sparsesop.linalg.ordering import Numbering
+from sparsesop.linalg.runner import Runner
+from sparsesop.paths.engine import Dominant, Engine, Shared
+from sparsesop.paths.marginals import Marginals, Sums
+from sparsesop.paths.settings import Settings
+from sparsesop.paths.tables import Bounds
+from sparsesop.paths.walk import Walk
+
+LAYOUT = 1
+_CSR = ("data", "indices", "indptr")
+
+
+def engine_arrays(engine: Engine) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """Return what queries need, preparing it first."""
+    matrix, marginals = engine.walk.matrix, engine.marginals
+    arrays = engine.walk.numbering._asdict() | engine.bounds._asdict()
+    arrays |= {"leak": matrix.leak, "arriving": marginals.arriving}
+    arrays |= {"leaving": marginals.sums.leaving, "ending": marginals.sums.ending}
+    arrays |= {f"walk_{part}": getattr(matrix.walk, part) for part in _CSR}
+    if matrix.balance is None:
+        arrays |= {f"transposed_{part}": getattr(matrix.transposed, part) for part in _CSR}
+    else:
+        arrays["balance"] = matrix.balance
+    arrays["scalars_of_paths"] = np.array([marginals.partition, *engine.dominant])
+    facts: dict[str, Any] = {"layout": LAYOUT}
+    if marginals.sums.factored:
+        from sparsesop.linalg.direct import Cost
+
+        factor, cost = engine.inverse.direct.factor, engine.inverse.planner.required_analysis()
+        arrays |= {f"factor_{name}": array for name, array in factor.to_arrays().items()}
+        arrays["all_returns"] = engine.all_returns
+        sizes = (getattr(cost, field.name) for field in fields(Cost))
+        facts["factor"] = [np.asarray(size).item() for size in sizes]
+    return arrays, facts
+
+
+def restore(
+    graph: Graph, settings: Settings, arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any]
+) -> Shared:
+    """Undo `engine_arrays` without reading the arrays, or start afresh for another layout."""
+    if facts.get("layout") != LAYOUT:
+        return Shared.of(Walk.of(graph, settings.reference, settings.theta))
+
+    def sparse(name: str) -> csr_array:
+        return csr_array(tuple(arrays[f"{name}_{part}"] for part in _CSR), (graph.n_nodes,) * 2)
+
+    matrix = MMatrix(sparse("walk"), arrays["leak"], arrays.get("balance"))
+    if matrix.balance is None:
+        preset(matrix, transposed=sparse("transposed"))
+    numbering = Numbering(arrays["order"], arrays["rank"])
+    walk = preset(Walk(graph, settings.reference, settings.theta, numbering), matrix=matrix)
+    engine = Engine(Shared.of(walk), settings, Runner())
+    sums = Sums(arrays["leaving"], arrays["ending"], engine.error, "factor" in facts)
+    partition, node, log_spread = arrays["scalars_of_paths"].tolist()
+    preset(
+        engine,
+        marginals=preset(Marginals(walk, sums), arriving=arrays["arriving"], partition=partition),
+        bounds=Bounds(*(arrays[name] for name in Bounds._fields)),
+        dominant=Dominant(int(node), log_spread),
+    )
+    if sums.factored:
+        from sparsesop.linalg.direct import Cost, Factor
+
+        factor = Factor.from_arrays(with_prefix("factor_", arrays))
+        preset(engine, all_returns=arrays["all_returns"])
+        preset(engine.inverse, direct=DirectSystem(factor))
+        engine.inverse.planner.remember(Cost(*facts["factor"]))
+    return engine.shared
+
+
+def with_prefix(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Return the arrays whose names start with `prefix`, under the rest of their names."""
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}

@@ -1,0 +1,90 @@
+"""What determines a model's results besides its graph, and the checks on users' arguments."""
+
+from dataclasses import dataclass
+from math import inf
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from sparsesop.errors import InputError
+from sparsesop.graph import Graph
+from sparsesop.linalg.choice import check_solver
+
+REFERENCES = ("natural", "uniform")
+MEASURES = ("correlation", "covariance")
+SMALLEST_TOL = 1e-12  # exp(-theta c) itself is only good to about theta c rounding errors
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A model's parameters. `SumOverPaths` describes them."""
+
+    theta: float
+    reference: str
+    tol: float
+    solver: str
+
+    def __post_init__(self) -> None:
+        if not (is_number(self.theta) and 0 < self.theta < inf):
+            raise InputError(
+                f"theta is {self.theta!r}, and the sum over paths needs a positive, finite one. "
+                "Leave it out for the default, 1 / the median cost."
+            )
+        if not (is_number(self.tol) and 0 < self.tol < 1):
+            raise InputError(f"tol is {self.tol!r}. Give a number between 0 and 1, such as 1e-6.")
+        if self.tol < SMALLEST_TOL:
+            raise InputError(
+                f"tol is {self.tol:g}, which float64 cannot reach. Give {SMALLEST_TOL:g} or more."
+            )
+        check_choice("reference", self.reference, REFERENCES)
+        check_solver(self.solver)
+        object.__setattr__(self, "theta", float(self.theta))
+        object.__setattr__(self, "tol", float(self.tol))
+
+
+def is_number(value: Any) -> bool:
+    """Whether a value is a real number, and not a truth value."""
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
+    """Refuse a value that is none of the choices."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} is {value!r}. Choose one of {', '.join(map(repr, choices))}.")
+
+
+def check_k(k: Any) -> None:
+    """Refuse a list length that is not a positive whole number."""
+    if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
+        raise InputError(f"k is {k!r}. Give the number of neighbours to list, 1 or more.")
+
+
+def check_reference(graph: Graph, reference: str) -> None:
+    """Refuse a natural walk over an infinite affinity, which is what a zero cost gives."""
+    if reference != "natural" or not graph.weighted or graph.arc_affinities.max() < inf:
+        return
+    arcs = np.flatnonzero(np.isinf(graph.arc_affinities))
+    tail = np.searchsorted(graph.indptr, arcs[0], side="right") - 1
+    source, target = graph.names_at([tail, graph.indices[arcs[0]]])
+    more = f" (as do {len(arcs) - 1:,} more)" if len(arcs) > 1 else ""
+    raise InputError(
+        f"The arc from {source!r} to {target!r} costs {graph.arc_costs[arcs[0]]:g}{more}, so the "
+        "natural walk, which follows 1 / cost, is undefined. Use reference='uniform', or give "
+        "every arc a positive cost."
+    )
+
+
+def default_theta(graph: Graph) -> float:
+    """Return 1 / the median positive cost of an edge, so that units do not matter."""
+    if not graph.weighted:
+        return 1.0
+    costs = graph.arc_costs
+    counted = costs > 0
+    if not graph.directed:
+        counted &= graph.indices >= np.repeat(
+            np.arange(graph.n_nodes, dtype=graph.indices.dtype), np.diff(graph.indptr)
+        )
+    if not counted.any():
+        return 1.0
+    return min(1 / float(np.median(costs[counted], overwrite_input=True)), 1e308)

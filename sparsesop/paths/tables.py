@@ -1,0 +1,167 @@
+"""Per-node bounds, built once, that let pushes certify what they have not reached.
+
+With w = W' 1 and a = sqrt(s / r), the symmetric part of diag(a) (I - W) diag(1 / a) is at least
+1 / gamma, for gamma = 2 / (1 / r + w / s). So in the norm that gamma weighs, the scaled Z is within
+1/2 of I / 2. For a balanced matrix the same holds with sqrt(d) for a and r for gamma.
+
+Pushes work on the scaled entries S[k, l] = c_k Y[k, l] / c_l, where c is a or sqrt(d). With the
+tilt q = a / c, which is 1 unless the matrix is balanced,
+
+    cov(k, l) / sqrt(b_k b_l) = S[k, l] q_k / q_l + S[l, k] q_l / q_k - sqrt(b_k b_l).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sparsesop.linalg.matrix import MMatrix
+from sparsesop.linalg.refine import EPS
+from sparsesop.paths import push
+from sparsesop.paths.marginals import Marginals
+
+UNREACHED = 1e-160  # a node with a smaller s scores below 1e-70 with every other, and is ignored
+MARGIN = 1 + 1e-7  # covers the error of the marginals, and rounding, in a bound
+PUSH_OVERHEAD = 4  # the cost of starting a push, in arcs
+BUCKETS = 48
+
+
+class Bounds(NamedTuple):
+    """Arrays by node. `Tables` describes the first four."""
+
+    pulls: np.ndarray
+    reach: np.ndarray
+    facts: np.ndarray
+    fronts: np.ndarray
+    returns: np.ndarray  # (2, n): lower and upper bounds on Y[k, k]
+    avoiding: np.ndarray  # a lower bound on the share of paths that never arrive at a node
+    scalars: np.ndarray  # Tables.slack and Tables.unseen
+
+    def tables(self, matrix: MMatrix) -> push.Tables:
+        """Return the bounds with the arcs, as kernels take them."""
+        sides = (matrix.walk, matrix.arcs(transpose=matrix.balance is None))
+        arcs = tuple((side.indptr, side.indices, side.data) for side in sides)
+        return push.Tables(arcs, *self[:4], *self.scalars.tolist())
+
+
+def spread_bounds(
+    returns: np.ndarray, betweenness: np.ndarray, avoiding: np.ndarray, error: float
+) -> np.ndarray:
+    """Return bounds on v = 1 + 2 Y - b, which is at least Y plus the share of avoiding paths."""
+    spread = 1 + 2 * returns - betweenness
+    noise = (3 * error + 4 * EPS) * betweenness + 8 * EPS * returns[0] + 4 * EPS
+    spread[0] = np.maximum(spread[0] - noise, returns[0] + avoiding)
+    spread[1] += noise
+    return spread
+
+
+def build_bounds(marginals: Marginals) -> Bounds:
+    """Compute every table with a few passes over the arcs."""
+    walk, r, b = marginals.walk, marginals.sums.leaving, marginals.betweenness
+    matrix, n = walk.matrix, len(r)
+    s = b / r * marginals.partition
+    a = np.sqrt(np.maximum(s, UNREACHED) / r)
+    onward = matrix.walk @ r  # r - 1, without the cancellation
+    facts = np.empty((n, 4))
+    if matrix.balance is None:
+        pulls, reach, loops = _directed_norms(matrix, r, s, a, onward)
+        facts[:, push.TILT] = 1.0
+    else:
+        pulls, reach, loops = _balanced_norms(matrix, matrix.balance, r, onward)
+        facts[:, push.TILT] = a * reach[0, :, push.READ]
+    for side in range(len(pulls)):
+        pulls[side, :, push.EASE] = 1 / (np.diff(matrix.arcs(side == 1).indptr) + PUSH_OVERHEAD)
+    reach[:, :, push.BY_NORM : push.BY_PEAK + 1] *= MARGIN
+    pulls[:, :, push.WEIGHT] *= MARGIN
+
+    returns = _return_bounds(marginals, loops, reach, np.minimum(onward, s))
+    first_steps = marginals.share(walk.arrive(np.ones(n)))
+    avoiding = first_steps.sum() - first_steps
+    busiest = first_steps.argmax()
+    avoiding[busiest] = first_steps[:busiest].sum() + first_steps[busiest + 1 :].sum()
+    avoiding /= MARGIN
+
+    reached = s >= UNREACHED
+    spread = spread_bounds(returns, b, avoiding, marginals.error)
+    facts[:, push.ROOT] = np.sqrt(b) * reached
+    facts[:, push.LEAST : push.MOST + 1] = (reached / np.sqrt(np.maximum(spread[::-1], 1e-100))).T
+    slack = 4 * marginals.error + 16 * EPS * (r.max() + 16)
+    unseen = 1e-70 * bool((~reached & (marginals.arriving > 0)).any())
+    fronts = _fronts(reach, facts)
+    return Bounds(pulls, reach, facts, fronts, returns, avoiding, np.array([slack, unseen]))
+
+
+class _Loops(NamedTuple):
+    """The walks of one and two arcs from each node back to it."""
+
+    single: np.ndarray
+    double: np.ndarray
+    weighted: np.ndarray  # `double`, weighted by gamma at the middle node
+
+
+def _balanced_norms(
+    matrix: MMatrix, d: np.ndarray, r: np.ndarray, onward: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, _Loops]:
+    pulls, reach = np.empty((1, matrix.n, 2)), np.empty((1, matrix.n, 4))
+    squares, root = _squared(matrix.walk), np.sqrt(d)
+    weighted = d * (squares @ (r / d))
+    pulls[0, :, push.WEIGHT] = r / d
+    # rho <= peak d gives rho' Y <= peak d (r - 1).
+    reach[0].T[:] = 1 / root, np.sqrt(weighted), root * onward, 1 / d
+    return pulls, reach, _Loops(matrix.walk.diagonal(), d * (squares @ (1 / d)), weighted)
+
+
+def _directed_norms(
+    matrix: MMatrix, r: np.ndarray, s: np.ndarray, a: np.ndarray, onward: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, _Loops]:
+    pulls, reach = np.empty((2, matrix.n, 2)), np.empty((2, matrix.n, 4))
+    w, squares = matrix.inflow, _squared(matrix.walk)
+    gamma = 2 / (1 / r + w / np.maximum(s, UNREACHED))
+    pulls[:, :, push.WEIGHT] = forwards, backwards = gamma / a**2, gamma * a**2
+    # rho <= peak (w + c) gives rho' Y <= peak (s - w + c s), and sigma <= peak gives peak (r - 1).
+    c = max(w.mean(), UNREACHED)
+    by_peak = np.maximum((1 + c) * MARGIN * s - w, 0.0) / a
+    reach[0].T[:] = 1 / a, np.sqrt(squares.T @ backwards) / a, by_peak, 1 / (w + c)
+    reach[1].T[:3] = a, np.sqrt(squares @ forwards) * a, a * onward
+    reach[1, :, push.PEAK_WEIGHT] = 1.0
+    del squares
+    mutual = matrix.walk.multiply(matrix.transposed)
+    return pulls, reach, _Loops(matrix.walk.diagonal(), mutual @ np.ones(len(r)), mutual @ gamma)
+
+
+def _return_bounds(
+    marginals: Marginals, loops: _Loops, reach: np.ndarray, ceiling: np.ndarray
+) -> np.ndarray:
+    matrix, r = marginals.walk.matrix, marginals.sums.leaving
+    first_return = np.minimum(loops.single + loops.double - loops.single**2, 1.0) / MARGIN
+    low = first_return / (1 - first_return)
+    if (d := matrix.balance) is not None:
+        # Z[k, k] / d_k is the maximum of 2 x_k - x' (D - S) x; try x in the span of r and one step.
+        near = (1 + low) * (2 - matrix.leak - loops.single)
+        low += d * np.maximum(r / MARGIN - near, 0.0) ** 2 / (MARGIN * (d @ r))
+    np.maximum(low, marginals.betweenness / MARGIN - 1, out=low)
+    norms = reach[0, :, push.BY_NORM] * reach[-1, :, push.BY_NORM]
+    high = np.minimum(loops.single + (loops.weighted + norms) / 2, ceiling) * MARGIN
+    return np.array([low, np.maximum(low, high)])
+
+
+def _fronts(reach: np.ndarray, facts: np.ndarray) -> np.ndarray:
+    """Group nodes by the ratio of their two error factors, and keep each group's largest."""
+    fronts = np.zeros((2, 2, BUCKETS, 2))
+    for term, side in enumerate((0, -1)):
+        by_norm, by_peak = reach[side, :, push.BY_NORM], reach[side, :, push.BY_PEAK]
+        octaves = np.log2((by_peak + 1e-150) / (by_norm + 1e-150))
+        middle = np.median(octaves[:: max(1, len(octaves) // 1000)])
+        bucket = np.clip(2 * (octaves - middle) + BUCKETS / 2, 0, BUCKETS - 1).astype(np.intp)
+        tilt = facts[:, push.TILT] if term else 1 / facts[:, push.TILT]
+        for measure, column in enumerate((push.MOST, push.ROOT)):
+            factor = tilt * facts[:, column]
+            for kind, errors in enumerate((by_norm, by_peak)):
+                largest = np.zeros(BUCKETS)
+                np.maximum.at(largest, bucket, factor * errors)
+                fronts[measure, term, :, kind] = largest
+    return fronts
+
+
+def _squared(walk: csr_array) -> csr_array:
+    return csr_array((walk.data**2, walk.indices, walk.indptr), shape=walk.shape)
