@@ -49,6 +49,7 @@ def refine(
         unit = np.ldexp(1.0, np.clip(np.frexp(norms[0])[1], -1000, 1000))
         reduction = 1 / np.maximum(missing, 1.0)
         correction = system.correct(residual, unit, reduction, transpose, scratch)
+        unit = unit * (norms[0] > 0)  # an exact lane takes none of the solver's noise
         step = add_correction(matrix, diagonal, transpose, correction, unit, x, residual)
         before, norms = norms, measure(diagonal, residual)
         rounding += 2 * EPS * norms + 64 * EPS**2 * np.multiply.outer(diagonal.reach, step)

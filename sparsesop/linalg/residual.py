@@ -139,10 +139,10 @@ def add_correction(
 ) -> np.ndarray:
     """Add unit * correction to the solution, update the residual, and return the step's peak.
 
-    `unit` holds powers of two, so scaling by it is exact.
+    `unit` holds powers of two, so scaling by it is exact, and 0 where the residual is 0 already.
     """
     walk = matrix.arcs(transpose)
-    scalars = lane_scalars(residual, unit, 1 / unit, 0.0)
+    scalars = lane_scalars(residual, unit, 1 / (unit + (unit == 0)), 0.0)
     arcs = (walk.indptr, walk.indices, walk.data)
     _subtract(arcs, diagonal.excess, correction, scalars, solution, residual)
     return scalars[2]

@@ -113,7 +113,7 @@ def _associate(
     """Return K z = Zp (H z / r + H' (z / r)) - sum(z), each half within `allowed`."""
     walk, partition = marginals.walk, marginals.partition
     r, per_arrival = marginals.sums.leaving[:, None], marginals.per_arrival[:, None]
-    choice = choose_solver(inverse, marginals, allowed / np.maximum(_lengths(z), TINY) + TINY)
+    choice = choose_solver(inverse, marginals, allowed / (_lengths(z) + allowed + TINY))
     out = np.empty(z.shape)
 
     def solve_block(lanes: slice, scratch: Scratch) -> None:

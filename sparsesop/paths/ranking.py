@@ -183,7 +183,7 @@ class Ranker:
             self._narrow(sources, short.nodes, np.where(vague, high, 0.0), goal, batch)
             batch *= 2
         worst = np.where(unsure, blur, 0.0).max(axis=1)
-        sharpen = np.clip(eps[:, 0] / 8 / np.maximum(worst, SMALLEST_SCORE), 1e-4, 0.25)
+        sharpen = np.clip(eps[:, 0] / 8 / np.maximum(worst, eps[:, 0] / 2), 1e-4, 0.25)
         scores = np.take_along_axis(short.values * (least + most) / 2, order, axis=1)
         nodes = np.take_along_axis(short.nodes, order, axis=1)
         lists = Lists(np.count_nonzero(ranked, axis=1), nodes, scores)
