@@ -13,7 +13,7 @@ from sparsesop.errors import InputError
 
 if TYPE_CHECKING:
     from sparsesop.graph import Graph
-    from sparsesop.paths import SumOverPaths  # type: ignore[attr-defined]
+    from sparsesop.paths import SumOverPaths
 
 GraphArgument = Annotated[
     str,
@@ -116,23 +116,23 @@ def open_model(graph: str, reading: Reading, modelling: Modelling) -> "SumOverPa
 
 def open_source(graph: str, reading: Reading) -> Any:
     """Return the saved model or the graph that the argument names, and summarise the graph."""
-    from sparsesop import store
+    from sparsesop.store import is_saved
 
     report.status(f"Reading {graph}")
     options = _given(reading)
-    if store.is_saved(os.path.expanduser(graph)):
+    is_example = graph == "example" and not (os.path.isfile(graph) or is_saved(graph))
+    if os.path.isdir(os.path.expanduser(graph)) and not is_example:
+        source = sop.load(graph)
+        if not isinstance(source, sop.SumOverPaths):
+            raise InputError(f"{graph} holds a {type(source).__name__}. Give a graph or a model.")
         if options:
             raise InputError(
                 f"{graph} is a saved model, whose graph has been read already. Leave out the "
                 f"option for {next(iter(options))}, or give the original file."
             )
-        source = sop.load(graph)
-        if not isinstance(source, sop.SumOverPaths):
-            raise InputError(f"{graph} holds a {type(source).__name__}. Give a graph or a model.")
     else:
         if "columns" in options:
             options["columns"] = parse_columns(options["columns"])
-        is_example = graph == "example" and not os.path.isfile(graph)
         path = sop.datasets.bundled("example.csv") if is_example else graph
         source = sop.read_graph(path, **options, progress=report.progress)
     summary = repr(graph_of(source)).removeprefix("<Graph: ").removesuffix(">")

@@ -37,8 +37,7 @@ def prepare(
 
     store.check_destination(out)
     model = open_model(graph, reading, modelling)
-    model.prepare()
-    say_choice(model)
     model.save(out)
+    say_choice(model)
     size = sum(file.stat().st_size for file in out.expanduser().glob("*.npy"))
     report.say(f"Saved {out}: {format_bytes(size)}.")

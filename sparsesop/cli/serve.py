@@ -28,7 +28,6 @@ def serve(
     token: Annotated[str | None, Parameter(env_var="SPARSESOP_TOKEN")] = None,
     max_k: Limit = Limits.k,
     max_batch: Limit = Limits.batch,
-    max_values: Limit = Limits.values,
     max_body: Limit = Limits.body_bytes,
     max_queue: Limit = Limits.queue,
     modelling: Modelling = DEFAULT_MODEL,
@@ -51,8 +50,6 @@ def serve(
         The most nodes in one list of similar nodes.
     max_batch
         The most nodes that one list in a request may name.
-    max_values
-        The most numbers in one answer.
     max_body
         The largest request body, in bytes.
     max_queue
@@ -64,7 +61,6 @@ def serve(
     limits = Limits(
         k=max_k,
         batch=max_batch,
-        values=max_values,
         body_bytes=max_body,
         queue=max_queue,
         threads=threads,

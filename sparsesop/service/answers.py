@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from itertools import pairwise
 from math import inf
 from typing import Any
@@ -10,12 +11,11 @@ import numpy as np
 from pydantic_core import to_json
 
 from sparsesop import __version__
-from sparsesop.errors import BudgetError, SparseSopError
+from sparsesop.errors import SparseSopError
 from sparsesop.lazy import lazy
+from sparsesop.paths.settings import MEASURES
 from sparsesop.progress import Progress
 from sparsesop.service.limits import Limits
-
-MEASURES = ("correlation", "covariance")
 
 
 class Answers:
@@ -23,28 +23,28 @@ class Answers:
 
     def __init__(self, model: Any, limits: Limits, checkpoint: Progress) -> None:
         self.limits, self.names = limits, model.graph.names
-        self.model = model.with_options(time_budget=inf)
-        self._warm_up()
+        # Set-up may take as long as it needs; a trial query, only about as long as a real one.
+        self._patient = model.with_options(time_budget=inf)
+        self._warm_up(model.with_options(time_budget=60 + 10 * limits.seconds))
         self.model = model.with_options(n_jobs=1, time_budget=limits.seconds, progress=checkpoint)
 
     def similar(self, node: str, k: int, measure: str) -> bytes:
         """The nodes most like one."""
         name = self.names.parse(node)
-        found = self.model.most_similar(name, k, measure=measure)
-        return to_json({"node": name, "similar": _scored(found)})
+        return _similar(name, self.model.most_similar(name, k, measure=measure))
 
     def batch(self, nodes: list[Any], k: int, measure: str) -> bytes:
         """The nodes most like each of several."""
-        self._require_room(len(nodes) * min(k, len(self.names)))
         asked = self._named(nodes)
         indptr, positions, scores = self.model.neighbors(k, asked, measure=measure)
-        found = _scored(zip(self.names.at(positions), scores.tolist(), strict=True))
-        lists = zip(asked, pairwise(indptr.tolist()), strict=True)
-        return to_json({"results": [{"node": n, "similar": found[a:b]} for n, (a, b) in lists]})
+        parts = [  # a list at a time, since encoding holds the GIL
+            _similar(name, zip(self.names.at(positions[a:b]), scores[a:b].tolist(), strict=True))
+            for name, (a, b) in zip(asked, pairwise(indptr.tolist()), strict=True)
+        ]
+        return b'{"results":[%b]}' % b",".join(parts)
 
     def block(self, measure: str, nodes: list[Any], others: list[Any] | None) -> bytes:
         """The covariance or correlation of each of `nodes` with each of `others`."""
-        self._require_room(len(nodes) * len(others or nodes))
         rows, columns = self._named(nodes), self._named(others or nodes)
         values = getattr(self.model, measure)(rows, columns)
         return to_json({"nodes": rows, "others": columns, measure: values.tolist()})
@@ -62,30 +62,29 @@ class Answers:
 
     @lazy
     def _betweenness(self) -> tuple[np.ndarray, np.ndarray]:
-        values = self.model.betweenness()
+        values = self._patient.betweenness()
         return values, np.argsort(-values, kind="stable")[: self.limits.k].copy()
 
     @lazy
     def _facts(self) -> bytes:
-        graph = self.model.graph
+        graph = self._patient.graph
         facts = {key: getattr(graph, key) for key in ("n_nodes", "n_edges", "directed", "weights")}
-        facts |= {"fingerprint": graph.fingerprint(), **asdict(self.model.settings)}
+        facts |= {"fingerprint": graph.fingerprint(), **asdict(self._patient.settings)}
         for key in ("entropy", "expected_cost", "log_partition"):
-            facts[key] = getattr(self.model, key)
+            facts[key] = getattr(self._patient, key)
         return to_json(facts | {"limits": asdict(self.limits), "version": __version__})
 
-    def _warm_up(self) -> None:
+    def _warm_up(self, model: Any) -> None:
         """Run each kind of query, so that no request waits for set-up or for the compiler."""
-        self.model.prepare()
-        degrees = np.diff(self.model.graph.indptr)
-        ordinary = self.model.graph.indices[len(self.model.graph.indices) // 2]
-        nodes = self.names.at([ordinary, degrees.argmax()])  # a hub takes the global solver
+        graph = self._patient.prepare().graph
+        ordinary, hub = graph.indices[len(graph.indices) // 2], np.diff(graph.indptr).argmax()
+        nodes = self.names.at([ordinary, hub]) + self.names[:2]
         queries: list[Any] = [self.facts, lambda: self._betweenness]
-        for measure in MEASURES:
-            queries.append(lambda m=measure: self.model.most_similar(nodes[0], 10, measure=m))
-            queries.append(lambda m=measure: self.model.neighbors(10, nodes, measure=m))
-            for rows in (nodes[:1], nodes + self.names[:2]):  # one vector, and one block
-                queries.append(lambda m=measure, rows=rows: getattr(self.model, m)(rows, rows))
+        for asked in (nodes[:1], nodes[1:2], nodes):  # solvers take one vector, or a block
+            queries.append(partial(model.z_rows, asked))
+            for measure in MEASURES:
+                queries.append(partial(model.neighbors, 10, asked, measure=measure))
+                queries.append(partial(getattr(model, measure), asked, nodes))
         for query in queries:
             with suppress(SparseSopError):  # a request for it will get this same error
                 query()
@@ -93,13 +92,10 @@ class Answers:
     def _named(self, nodes: list[Any]) -> list[Any]:
         return [self.names.parse(str(node)) for node in nodes]
 
-    def _require_room(self, count: int) -> None:
-        if count > self.limits.values:
-            raise BudgetError(
-                f"The answer would hold {count:,} numbers, and the limit is "
-                f"{self.limits.values:,}. Split the request."
-            )
-
 
 def _scored(pairs: Any) -> list[dict[str, Any]]:
     return [{"node": name, "score": score} for name, score in pairs]
+
+
+def _similar(name: Any, pairs: Any) -> bytes:
+    return to_json({"node": name, "similar": _scored(pairs)})

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable, Mapping
 from hmac import compare_digest
 from time import perf_counter
 from typing import Any
@@ -39,9 +39,9 @@ class Gate:
         token: str | None,
         limits: Limits,
         registry: CollectorRegistry,
-        paths: Collection[str],
+        methods: Mapping[str, set[str]],
     ) -> None:
-        self.app, self.limits, self.paths = app, limits, paths
+        self.app, self.limits, self.methods = app, limits, methods
         self.token = None if token is None else token.encode()
         self.requests = Counter(
             "sparsesop_requests", "Requests answered.", ["path", "status"], registry=registry
@@ -66,13 +66,17 @@ class Gate:
         try:
             if path not in PUBLIC:
                 self._authorise(headers)
+            # The router would list the methods of only one of a path's routes.
+            if path in self.methods and scope["method"] not in (*self.methods[path], "HEAD"):
+                allowed = ", ".join(sorted(self.methods[path]))
+                raise Refusal(405, f"This path takes only {allowed}.", {"Allow": allowed})
             if scope["method"] == "POST":
                 receive = await self._buffered(headers, receive)
             await self.app(scope, receive, noting_status)
         except REFUSED as error:
             await refusal(error)(scope, receive, noting_status)
         finally:
-            label = path if path in self.paths else "other"  # clients cannot add series
+            label = path if path in self.methods else "other"  # clients cannot add series
             self.requests.labels(label, status).inc()
             self.seconds.labels(label).observe(perf_counter() - start)
 

@@ -17,8 +17,6 @@ class Limits:
         The most nodes in one list of similar nodes.
     batch : int
         The most nodes that one list in a request may name.
-    values : int
-        The most numbers in one answer.
     body_bytes : int
         The largest request body.
     threads : int
@@ -30,8 +28,7 @@ class Limits:
     """
 
     k: int = 1000
-    batch: int = 1000
-    values: int = 250_000
+    batch: int = 500
     body_bytes: int = 1 << 20
     threads: int = 8
     queue: int = 128

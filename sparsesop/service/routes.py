@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from fastapi import FastAPI, Query, Response
 from fastapi.exceptions import RequestValidationError
@@ -13,16 +13,22 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
-from pydantic import BaseModel, Field, StrictInt, StrictStr
+from pydantic import BaseModel, BeforeValidator, Field, StrictStr
 
 from sparsesop import __version__
+from sparsesop.paths.settings import MEASURES
 from sparsesop.service import schemas
-from sparsesop.service.answers import MEASURES, Answers
+from sparsesop.service.answers import Answers
 from sparsesop.service.gate import PUBLIC, Gate, refusal
 from sparsesop.service.limits import Limits
 from sparsesop.service.pool import Pool
 
 Measure = Literal["correlation", "covariance"]
+Whole = Annotated[  # in JSON, 5.0 is an integer, but "5" and true are not
+    int,
+    Field(strict=True),
+    BeforeValidator(lambda x: int(x) if isinstance(x, float) and x.is_integer() else x),
+]
 _PROBLEMS = {
     400: "The body cannot be read.",
     401: "The token is missing or wrong.",
@@ -67,8 +73,10 @@ def build(model: Any, token: str | None, limits: Limits) -> FastAPI:
     )
     _add_queries(app, answers, pool)
     registry = _add_monitoring(app, pool)
-    paths = {route.path for route in app.routes}  # type: ignore[attr-defined]
-    app.add_middleware(Gate, token=token, limits=limits, registry=registry, paths=paths)
+    methods: dict[str, set[str]] = {}
+    for route in cast(list[Any], app.routes):
+        methods.setdefault(route.path, set()).update(route.methods)
+    app.add_middleware(Gate, token=token, limits=limits, registry=registry, methods=methods)
     if token is not None:
         _describe_token(app.openapi())
     return app
@@ -85,8 +93,8 @@ def _add_queries(app: FastAPI, answers: Answers, pool: Pool) -> None:
         measure: Measure = "correlation"
 
     class BatchRequest(_Request):
-        nodes: list[StrictStr | StrictInt] = some
-        k: StrictInt = count
+        nodes: list[StrictStr | Whole] = some
+        k: Whole = count
         measure: Measure = "correlation"
 
     class BlockQuery(_Request):
@@ -94,10 +102,8 @@ def _add_queries(app: FastAPI, answers: Answers, pool: Pool) -> None:
         other: list[str] = Field([], max_length=limits.batch)
 
     class BlockRequest(_Request):
-        nodes: list[StrictStr | StrictInt] = some
-        others: list[StrictStr | StrictInt] | None = Field(
-            None, min_length=1, max_length=limits.batch
-        )
+        nodes: list[StrictStr | Whole] = some
+        others: list[StrictStr | Whole] | None = Field(None, min_length=1, max_length=limits.batch)
 
     class BetweennessQuery(_Request):
         node: list[str] = Field([], max_length=limits.batch)
