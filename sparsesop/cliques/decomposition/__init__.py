@@ -31,7 +31,7 @@ def clique_decomposition(
     seed: int = 0,
     weighted: bool = True,
     restarts: int | None = None,
-    max_sweeps: int = 200,
+    max_sweeps: int = 50,
     steps: int | None = None,
     n_jobs: int | None = None,
     progress: Progress = silent,

@@ -23,7 +23,7 @@ from sparsesop.cliques.decomposition.sweep import sweep
 from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology
 
-SMALLEST_RISE = 1e-3  # of the log posterior in one round, relatively
+RESTLESS_SHARE = 1e-3  # of the memberships, that may still move in a model at rest
 
 
 class Fit:
@@ -73,13 +73,13 @@ class Fit:
         prior = betaln(PRIOR_A + len(best), PRIOR_B + most - len(best))
         before = self.score
         self.score = self._link.score(self.model, self.model.columns) + prior
-        return self.score - before > SMALLEST_RISE * abs(self.score)
+        return self.score - before > self._link.smallest_rise * abs(self.score)
 
     def sweep(self, order: np.ndarray | None = None) -> bool:
-        """Update the probabilities, by default in random order. Say whether any of them moved."""
+        """Update the probabilities, by default in random order. Say whether they still move."""
         self.facts["n_changes"] = 0
         self._run(sweep, self._random.permutation(self._live()) if order is None else order)
-        return bool(self.facts["n_changes"])
+        return bool(self.facts["n_changes"] > RESTLESS_SHARE * self.model.columns["length"].sum())
 
     def load(self, columns: np.ndarray, entries: np.ndarray) -> None:
         """Replace the columns by these, whose members follow one another in `entries`."""

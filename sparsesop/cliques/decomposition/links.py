@@ -33,6 +33,8 @@ def confidences_of(weights: np.ndarray) -> np.ndarray:
 class SigmoidLink:
     """Barber's link, which has nothing to learn."""
 
+    smallest_rise = 1e-2  # of the log posterior, relatively, that earns another round of search
+
     def __init__(self, graph: Topology, beta: float, strict: bool) -> None:
         self.beta, self.strict = beta, strict
         self.confidences = np.ones(graph.n_edges)
@@ -78,7 +80,7 @@ class LearnedLink:
     ``share * d_i d_j / sum(d)``. So hubs are expected to meet, and quiet nodes are not.
     """
 
-    strict = False
+    strict, smallest_rise = False, 1e-3
 
     def __init__(self, graph: Topology, confidences: np.ndarray, sceptical: bool) -> None:
         n, heads = graph.n_nodes, graph.heads

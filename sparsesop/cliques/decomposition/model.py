@@ -25,11 +25,25 @@ COLUMN = record(f8="in_use density worth", i8="start length visited")  # length 
 ENTRY = record(f8="t", i8="node")
 NODE = record(f8="t pull", i8="touched", i4="links")
 FACTS = record(
-    f8="beta strictness member_cost mean_density most_columns head_start n_in_use density odds rate",
+    f8="beta strictness member_cost mean_density most_columns head_start n_in_use"
+    " density odds rate",  # the last three are the draft's
     i8="n_columns n_entries n_hashed n_members n_near n_seen n_changes clock work",
 )
 
 PRIOR_A, PRIOR_B = 1.0, 10.0  # of the Beta distribution on the share of columns in use
+
+_REACH, _CELLS_PER_UNIT = 32.0, 8
+
+
+def _cubics() -> np.ndarray:
+    """Tabulate log(1 + exp(-x)) to 1e-7 by Hermite cubics, which is faster than computing it."""
+    x = np.arange(_REACH * _CELLS_PER_UNIT + 2) / _CELLS_PER_UNIT
+    value, slope = np.log1p(np.exp(-x)), -1 / (1 + np.exp(x)) / _CELLS_PER_UNIT
+    rise, left, right = np.diff(value), slope[:-1], slope[1:]
+    return np.column_stack([value[:-1], left, 3 * rise - 2 * left - right, left + right - 2 * rise])
+
+
+_CUBICS = _cubics()
 
 
 class Model(NamedTuple):
@@ -126,7 +140,10 @@ def log_prior_odds(model: Model) -> float:
 def _log_likelihood(model: Model, linked: bool, overlap: float) -> float:
     facts = model.facts[0]
     x = facts.beta * (0.5 - overlap if linked else overlap - 0.5)
-    softplus = max(x, 0.0) + (math.log(1 + math.exp(-abs(x))) if abs(x) < 30 else 0.0)
+    place = min(abs(x), _REACH) * _CELLS_PER_UNIT
+    cell = int(place)
+    u, cubic = place - cell, _CUBICS[cell]
+    softplus = max(x, 0.0) + cubic[0] + u * (cubic[1] + u * (cubic[2] + u * cubic[3]))
     return -softplus if linked else -softplus * facts.strictness
 
 

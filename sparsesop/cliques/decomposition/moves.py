@@ -28,6 +28,7 @@ REFIT, FOUND, MERGE, SPLIT = range(4)
 UNEXPLAINED = 0.2  # an edge with less overlap may found a column
 MOST_GROWTHS = 6  # fresh looks around one draft
 BUSIEST = 50  # a node in more columns suggests no merges
+MERGE_SLACK = 0.25  # a union that loses more of its parts' worth is not refitted
 TIGHTENING = 0.8
 TINY = 1e-9
 
@@ -83,7 +84,9 @@ def _replace(graph: Topology, model: Model, c: int, d: int) -> None:
         before += _lift(graph, model, d)
         include(model, c)
         fit_density(graph, model)
-    after = _fit(graph, model)
+    slack = model.facts[0].beta or MERGE_SLACK * abs(before)
+    hopeless = d != c and worth(graph, model) < before - slack
+    after = -np.inf if hopeless else _fit(graph, model)
     if after >= before:
         if after == 0:
             clear(model)
@@ -129,6 +132,7 @@ def _split(graph: Topology, model: Model, c: int) -> None:
     while facts.n_columns > first:
         facts.n_columns -= 1
         count_column(graph, model, facts.n_columns, -1.0)
+        model.columns[facts.n_columns].length = 0
         facts.n_entries = model.columns[facts.n_columns].start
     count_column(graph, model, c, 1.0)
 

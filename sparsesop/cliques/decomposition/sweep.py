@@ -28,7 +28,7 @@ from sparsesop.cliques.topology import Topology, edge_between
 from sparsesop.kernel import lean_kernel
 
 FLOOR = 0.05  # a smaller probability is stored as 0
-TOLERANCE = 0.02  # a probability that moves less is at rest
+TOLERANCE = 0.05  # a probability that moves less is at rest
 
 
 @lean_kernel
