@@ -22,6 +22,7 @@ from sparsesop.service.answers import Answers
 from sparsesop.service.gate import PUBLIC, Gate, refusal
 from sparsesop.service.limits import Limits
 from sparsesop.service.pool import Pool
+from sparsesop.service.shortcut import Shortcut
 
 Measure = Literal["correlation", "covariance"]
 Whole = Annotated[  # in JSON, 5.0 is an integer, but "5" and true are not
@@ -116,6 +117,8 @@ def _add_queries(app: FastAPI, answers: Answers, pool: Pool) -> None:
     async def similar(query: Annotated[SimilarQuery, Query()]) -> Response:
         """List the nodes that are most like a node."""
         return await answer(answers.similar, query.node, query.k, query.measure)
+
+    app.add_middleware(Shortcut, path="/similar", query=SimilarQuery, route=similar)
 
     @app.post("/similar", response_model=schemas.Batch)
     async def similar_batch(request: BatchRequest) -> Response:

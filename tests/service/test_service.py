@@ -173,3 +173,20 @@ def test_a_late_query_is_answered_at_once_and_frees_its_place_later(model, slow)
                 break
             time.sleep(0.01)
         assert idle
+
+
+def test_many_clients_each_get_their_own_answer(client, model):
+    def ask(node):
+        return pairs(client.get("/similar", params={"node": node}).json()["similar"])
+
+    nodes = list(model.graph.names) * 4
+    with ThreadPoolExecutor(16) as pool:
+        assert list(pool.map(ask, nodes)) == [model.most_similar(node) for node in nodes]
+
+
+def test_the_application_outlives_its_event_loop(model):
+    client = client_of(model)
+    for _ in range(3):
+        assert client.get("/similar?node=lime").status_code == 200  # a new loop each time
+        with client:
+            assert client.get("/similar?node=lime").status_code == 200
