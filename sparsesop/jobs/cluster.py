@@ -1,12 +1,13 @@
 """Dask as joblib's backend.
 
-The model travels in a worker plugin rather than as scattered data. The scheduler keeps a plugin,
+The graph travels in a worker plugin rather than as scattered data. The scheduler keeps a plugin,
 and gives it once to every worker, so none is lost with a worker and late workers get it too.
 """
 
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from dataclasses import asdict
 from functools import partial
 from typing import Any
 
@@ -14,13 +15,16 @@ from distributed import Client, KilledWorker, WorkerPlugin, get_worker
 from joblib._dask import DaskDistributedBackend
 
 from sparsesop.errors import InputError, SparseSopError
+from sparsesop.graph import Graph
 from sparsesop.jobs.chunks import compute_chunk
 from sparsesop.jobs.folder import JobFolder
 from sparsesop.jobs.plan import Plan
 from sparsesop.jobs.workers import Task, saved
+from sparsesop.lazy import lazy
+from sparsesop.paths import SumOverPaths
 
 CONNECT_SECONDS, WORKER_SECONDS = 10, 120
-LARGEST_MESSAGE = 2_000_000_000  # bytes; a larger model goes through the job's folder
+LARGEST_MESSAGE = 2_000_000_000  # bytes; the model of a larger graph goes through the job's folder
 _RESUME = "Finished chunks are kept: run the same command again."
 
 
@@ -52,13 +56,20 @@ class Backend(DaskDistributedBackend):
 
 
 class _Parcel(WorkerPlugin):
-    """A job's plan and model, on their way to a worker."""
+    """A job's plan and graph, on their way to a worker.
+
+    The set-up is several times the graph's size, and the same wherever it is done. So each worker
+    does its own, in its first task, since its event loop must stay free.
+    """
 
     def __init__(self, plan: Plan, model: Any) -> None:
-        self.plan, self.kind, self.content = plan, type(model), model.to_arrays()
+        self.plan, self.settings = plan, asdict(model.settings)
+        self.arrays, self.facts = model.graph.to_arrays()
 
-    def setup(self, worker: Any) -> None:
-        self.model = self.plan.tuned(self.kind.from_arrays(*self.content))
+    @lazy
+    def model(self) -> SumOverPaths:
+        graph = Graph.from_arrays(self.arrays, self.facts)
+        return self.plan.tuned(SumOverPaths(graph, **self.settings))
 
 
 @contextmanager
@@ -67,7 +78,7 @@ def sent(client: Any, model: Any, folder: JobFolder, name: str) -> Iterator[Task
     parcel = _Parcel(folder.plan, model)
     try:
         client.wait_for_workers(1, timeout=WORKER_SECONDS)
-        if sum(array.nbytes for array in parcel.content[0].values()) > LARGEST_MESSAGE:
+        if sum(array.nbytes for array in parcel.arrays.values()) > LARGEST_MESSAGE:
             yield saved(model, folder)
             return
         client.register_plugin(parcel, name=name)
@@ -79,7 +90,7 @@ def sent(client: Any, model: Any, folder: JobFolder, name: str) -> Iterator[Task
                     client.unregister_worker_plugin(name)
     except KilledWorker as error:
         raise SparseSopError(
-            f"One chunk outlived several Dask workers, which may lack memory. {_RESUME}"
+            f"Several Dask workers died on one chunk; they may lack memory. {_RESUME}"
         ) from error
     except ImportError as error:
         raise SparseSopError(

@@ -1,7 +1,7 @@
 """Computing chunks on whichever joblib backend is active. The model reaches each worker once.
 
 Threads share the caller's model. Processes map a copy that is saved in the job's folder. Dask
-workers are sent it (see `cluster`). Chunks come back as bytes, and only the caller writes them.
+workers are sent the graph (see `cluster`). Chunks come back as bytes, for the caller to write.
 """
 
 import warnings
