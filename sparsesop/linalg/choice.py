@@ -28,6 +28,7 @@ SOLVERS = ("auto", "iterative", "direct", "multigrid")
 NEGLIGIBLE = 0.03  # seconds of iteration that are not worth loading another solver to save
 NARROW = 2  # up to this many columns go one at a time, not as a block
 TRIAL_DIGITS = 4
+TRIAL_STEPS = 40
 _ANALYSING = Lock()
 
 
@@ -82,33 +83,29 @@ class Planner:
         return self._cheapest(work)
 
     def _cheapest(self, work: Work) -> Choice:
-        """Compare bounds first, so that each dearer prediction is made only if it can matter."""
-        matrix = self.iterative.matrix
-        at_most = self.iteration_seconds(work, self._steps_for(float(matrix.leak.min())))
-        unbeatable = max(NEGLIGIBLE, self._least_factoring + self.iteration_seconds(work, 0.0))
-        if at_most <= unbeatable:
-            return Choice("iterative", "walks are short, so a few steps converge", at_most)
-        if self._step_seconds(Work(1, 0)) < NEGLIGIBLE / 100:
-            seconds = self.iteration_seconds(work, self.tried_steps)
-            if seconds <= NEGLIGIBLE:
-                return Choice("iterative", "the work is too small to repay a factor", seconds)
+        """Make each dearer prediction only if it can matter, and costs little beside the work."""
+        likely = self.iteration_seconds(work, self.likely_steps)
+        if likely <= max(NEGLIGIBLE, self._least_factoring + self.iteration_seconds(work, 0.0)):
+            return Choice("iterative", "it should end before any factor could be made", likely)
         rough = self._direct_seconds(work, self._rough, False)
-        hopeless = rough > 30 * at_most or self._rough.peak_bytes > 1e12
-        if hopeless and has_hubs(matrix):
+        if self._has_hubs and (rough > 100 * likely or self._rough.peak_bytes > 1e12):
             reason = f"a factor would hold about {self._rough.entries:.1e} entries"
-            return Choice("iterative", reason, self.iteration_seconds(work, self.likely_steps))
+            return Choice("iterative", reason, likely)
 
-        seconds = {"iterative": self.iteration_seconds(work, self.tried_steps)}
-        remark = ""
+        trial = TRIAL_STEPS * self._step_seconds(Work(1, 0))
+        worth_a_trial = min(likely, rough, self._multigrid_seconds(work)) > 5 * trial
+        steps = self.tried_steps if worth_a_trial else self.likely_steps
+        seconds, remark = {"iterative": self.iteration_seconds(work, steps)}, ""
         if self._multigrid_seconds(work) < seconds["iterative"] and self._suits_multigrid:
             seconds["multigrid"] = self._multigrid_seconds(work)
         to_beat = min(seconds.values())
-        if rough < 1.5 * to_beat or self._rough.analysis_seconds < to_beat / 8:
+        if rough < to_beat or self._rough.analysis_seconds < to_beat / 8:
             analysis = self.analysis(to_beat)
             if analysis is None:
                 remark = "; a factor would take longer, or not fit in memory"
-            else:
-                seconds["direct"] = self._direct_seconds(work, analysis, False)
+            else:  # the analysis is paid for by now
+                direct = self._direct_seconds(work, analysis, False)
+                seconds["direct"] = direct - analysis.analysis_seconds
         else:
             remark = f", direct about {rough:.2g} s"
         best = min(seconds, key=seconds.__getitem__)
@@ -168,21 +165,28 @@ class Planner:
 
     @lazy
     def likely_steps(self) -> float:
-        """Steps per digit without a trial: hubs make walks mix, whatever the leak."""
-        steps = self._steps_for(float(self.iterative.matrix.leak.mean()))
-        return min(steps, 4.0) if steps > 4 and has_hubs(self.iterative.matrix) else steps
+        """Steps per digit without a trial. The nodes that leak least set the pace on a mesh."""
+        leak = self.iterative.matrix.leak
+        sample = np.sort(leak[:: len(leak) // 4096 + 1])
+        steps = self._steps_for(float(sample[len(sample) // 100]))
+        # Hubs make walks mix, whatever the leak.
+        return min(steps, 2 + 0.5 * np.log(steps)) if steps > 2 and self._has_hubs else steps
+
+    @lazy
+    def _has_hubs(self) -> bool:
+        return has_hubs(self.iterative.matrix)
 
     @lazy
     def tried_steps(self) -> float:
-        """Steps per digit in a trial solve, cut short at a fraction of a factor's least cost."""
+        """Steps per digit in a short trial solve."""
         n = self.iterative.matrix.n
-        limit = int(np.clip(0.3 * self._least_factoring / self._step_seconds(Work(1, 0)), 40, 400))
         rhs = np.random.default_rng(1).random(n)
         goal, one = np.array(10.0**-TRIAL_DIGITS), np.array(1.0)
-        steps = self.iterative.iterate(rhs, one, goal, False, Scratch(n, wide=False), limit)[1]
-        if steps < limit:
+        scratch = Scratch(n, wide=False)
+        steps = self.iterative.iterate(rhs, one, goal, False, scratch, TRIAL_STEPS)[1]
+        if steps < TRIAL_STEPS:
             return steps / TRIAL_DIGITS
-        return max(1.5 * limit / TRIAL_DIGITS, self.likely_steps)
+        return max(1.5 * TRIAL_STEPS / TRIAL_DIGITS, self.likely_steps)
 
     def _steps_for(self, leak: float) -> float:
         """Steps per digit on a mesh: Gauss-Seidel leaves a condition number near 1 / (4 leak)."""
@@ -191,19 +195,19 @@ class Planner:
 
     def _step_seconds(self, work: Work) -> float:
         n, arcs = self.iterative.matrix.n, self.iterative.matrix.walk.nnz
-        block = (1.1e-9 * arcs + 1.5e-8 * n) * (1.8 if self.iterative.double else 1.0)
-        return work.weigh(4e-5 + 8e-10 * arcs + 1e-8 * n, 4e-5 + block)
+        block = (1.6e-9 * arcs + 2.6e-8 * n) * (1.8 if self.iterative.double else 1.0)
+        return work.weigh(4e-5 + 1.1e-9 * arcs + 1e-8 * n, 4e-5 + block)
 
     def _direct_seconds(self, work: Work, cost: "Cost", factored: bool) -> float:
         rounds = 1 if work.digits < 12 else 2
-        solving = work.weigh(0.45 * cost.block_seconds, cost.block_seconds)
+        solving = work.weigh(cost.block_seconds, 1.4 * cost.block_seconds)
         seconds = rounds * (solving + 1.5 * self._step_seconds(work))
         return seconds if factored else seconds + self._setup_seconds(cost)
 
     def _multigrid_seconds(self, work: Work) -> float:
         size = self.iterative.matrix.n + self.iterative.matrix.walk.nnz
         cycle = work.weigh(2e-4 + 1.2e-8 * size, 2e-4 + 6e-8 * size)
-        return 0.02 + 4e-7 * size + cycle * (2 + 2.2 * work.digits)
+        return 0.02 + 6e-7 * size + cycle * (2 + 2.2 * work.digits)
 
     @staticmethod
     def _setup_seconds(cost: "Cost") -> float:
@@ -212,7 +216,7 @@ class Planner:
     @property
     def _least_factoring(self) -> float:
         """The time to factor a matrix of this size that does not fill in at all."""
-        return 1.1e-7 * self.iterative.matrix.n + 8e-8 * self.iterative.matrix.walk.nnz
+        return 4e-7 * self.iterative.matrix.n + 5e-8 * self.iterative.matrix.walk.nnz
 
     @lazy
     def _rough(self) -> "Cost":
@@ -226,7 +230,7 @@ class Planner:
         matrix = self.iterative.matrix
         size = matrix.n + matrix.walk.nnz
         usable = find_spec("pyamg") is not None and size < 2**31 and _fits(BYTES_PER_ARC * size)
-        return usable and matrix.balance is not None and not has_hubs(matrix)
+        return usable and matrix.balance is not None and not self._has_hubs
 
 
 def _fits(n_bytes: float) -> bool:

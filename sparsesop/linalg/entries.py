@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparsesop.linalg.choice import Choice, Work
+from sparsesop.linalg.choice import NARROW, Choice, Work
 from sparsesop.linalg.inverse import Inverse
 from sparsesop.linalg.products import unpack
 from sparsesop.linalg.residual import Norms
@@ -16,12 +16,23 @@ def work_of(count: int, tol: float) -> Work:
     return Work(count, 1 - np.log10(tol))
 
 
-def longest_walk(inverse: Inverse, choice: Choice) -> float:
-    """Return an upper bound on max(Z 1), and so on every entry of Z."""
+def longest_walk(inverse: Inverse, choice: Choice, columns: int) -> float:
+    """Return an upper bound on max(Z 1), and so on every entry of Z.
+
+    A loose bound costs each of the `columns` some digits, and a tight one costs a rough solve.
+    """
     leak = inverse.matrix.leak
-    if leak.min() > leak.mean() / 30:
+    if leak.min() > leak.mean() / (1e4 if columns <= NARROW or choice.solver == "direct" else 30):
         return float(1 / leak.min())
-    return float(inverse.apply(np.ones(len(leak)), tol=0.2, choice=choice).max() / 0.8)
+    return _largest_sum(inverse, choice, transpose=False)
+
+
+def _largest_sum(inverse: Inverse, choice: Choice, *, transpose: bool) -> float:
+    def solve() -> float:
+        ones = np.ones(inverse.matrix.n)
+        return float(inverse.apply(ones, tol=0.2, transpose=transpose, choice=choice).max() / 0.8)
+
+    return inverse.memo.get(("largest sum", transpose, choice.solver), solve)
 
 
 def z_lines(
@@ -34,7 +45,10 @@ def z_lines(
     choice = inverse.choose(work_of(len(nodes), tol))
     remedy = "Ask for fewer nodes, loosen tol or raise theta."
     inverse.runner.require_time(choice.seconds, f"Solving for {len(nodes):,} nodes", remedy)
-    reach = longest_walk(inverse, choice)
+    reach = longest_walk(inverse, choice, len(nodes))
+    # A residual that has spread is better bounded by its peak, times the largest entry of Z' 1.
+    by_peak = rows and len(nodes) > NARROW and choice.solver != "direct"
+    busiest = _largest_sum(inverse, choice, transpose=True) if by_peak else 0.0
     balance = inverse.matrix.balance if rows else None
     ranked_balance = None if balance is None else balance[rank]
 
@@ -44,6 +58,8 @@ def z_lines(
 
         def shortfall(norms: Norms, x: np.ndarray) -> np.ndarray:
             error = reach * (norms.row_total if rows else norms.peak)
+            if by_peak:
+                error = np.minimum(error, 2 * busiest * norms.row_peak)
             diagonal = own * x.reshape(len(x), -1)[sources, np.arange(len(sources))]
             largest = np.maximum(scratch.per_lane(diagonal) - error, 1.0)
             return error / (SAFETY * tol * largest)

@@ -19,6 +19,7 @@ from sparsesop.lazy import lazy
 from sparsesop.linalg.krylov import bicgstab, shadow_weights
 from sparsesop.linalg.lanes import load, store
 from sparsesop.linalg.matrix import MMatrix
+from sparsesop.linalg.ordering import column_counts
 from sparsesop.linalg.products import along_rows, multiply
 from sparsesop.linalg.system import Scratch
 from sparsesop.memory import require_memory
@@ -157,7 +158,9 @@ class MultigridSystem:
 
 def has_hubs(matrix: MMatrix) -> bool:
     """Whether degrees are too uneven for smoothed aggregation."""
-    degrees = np.diff(matrix.walk.indptr) + np.bincount(matrix.walk.indices, minlength=matrix.n)
+    degrees = np.diff(matrix.walk.indptr)
+    balanced = matrix.balance is not None
+    degrees = degrees + (degrees if balanced else column_counts(matrix.walk.indices, matrix.n))
     return bool(np.square(degrees / 2).sum() > HUB_FILL * matrix.walk.nnz)
 
 

@@ -38,6 +38,44 @@ def _breadth_first(indptr: np.ndarray, indices: np.ndarray, numbering: Numbering
                     tail += 1
 
 
+@lean_kernel
+def _count_sides(
+    indptr: np.ndarray, indices: np.ndarray, degrees: np.ndarray, counts: np.ndarray
+) -> None:
+    """Count each node's arcs to busier nodes, and those from busier nodes."""
+    for i in range(len(degrees)):
+        own, upwards = load(degrees, i), 0
+        for p in range(indptr[i], indptr[i + 1]):
+            j = np.uintp(load(indices, p))
+            upwards += degrees[j] > own
+            counts[1, j] += degrees[j] < own
+        counts[0, i] = upwards
+
+
+def _hubs_first(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """Sort by degree, and then so that neighbouring rows split alike about the diagonal.
+
+    A sweep's inner loops then repeat their lengths, which the processor predicts.
+    """
+    n, outgoing = len(indptr) - 1, np.diff(indptr)
+    degrees = np.minimum(outgoing + column_counts(indices, n), 65535).astype(np.uint16)
+    keys = (~degrees).astype(np.uint64)
+    counts = np.zeros((2, n), np.uint8)  # they may wrap around: long rows need no prediction
+    if n > CACHED:
+        _count_sides(indptr, indices, degrees, counts)
+    for count in (outgoing, *counts):
+        keys = keys << np.uint64(5) | (count & 31).astype(np.uint64)
+    keys = keys << np.uint64(32) | np.arange(n, dtype=np.uint64)
+    return np.sort(keys) & np.uint64(0xFFFFFFFF)
+
+
+def column_counts(indices: np.ndarray, n: int) -> np.ndarray:
+    """Return the number of entries in each column, without widening all of `indices` at once."""
+    step = max(n, 1 << 20)
+    pieces = (np.bincount(indices[i : i + step], minlength=n) for i in range(0, len(indices), step))
+    return sum(pieces, np.zeros(n, np.intp))
+
+
 def local_numbering(indptr: np.ndarray, indices: np.ndarray) -> Numbering:
     """Put hubs first where there are hubs, and otherwise put neighbours close together."""
     n = len(indptr) - 1
@@ -45,7 +83,7 @@ def local_numbering(indptr: np.ndarray, indices: np.ndarray) -> Numbering:
     numbering = Numbering(np.empty(n, indices.dtype), np.full(n, -1, indices.dtype))
     if n > CACHED and n * np.square(degrees, dtype=float).sum() < SKEWED * float(len(indices)) ** 2:
         _breadth_first(indptr, indices, numbering)
-    else:  # 16-bit keys get a radix sort
-        numbering.order[:] = np.argsort(~np.minimum(degrees, 65535).astype("u2"), kind="stable")
+    else:
+        numbering.order[:] = _hubs_first(indptr, indices)
         numbering.rank[numbering.order] = np.arange(n)
     return numbering

@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from sparsesop.kernel import lean_kernel
 from sparsesop.linalg.lanes import like, load, prefetch, store
 
-AHEAD = 24  # stored entries between a prefetch and its use
+AHEAD = 128  # stored entries between a prefetch and its use: about the latency of main memory
 
 
 @lean_kernel
@@ -40,7 +40,7 @@ def _unpack(block: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
     for start in range(0, len(rows), 8):
         stop = min(start + 8, len(rows))
         for i in range(start, stop):
-            prefetch(block, load(rows, min(i + AHEAD, last)))
+            prefetch(block, load(rows, min(i + 48, last)))
         for lane in range(out.shape[0]):
             for i in range(start, stop):
                 out[lane, np.uintp(i)] = block[np.uintp(load(rows, i)), lane]

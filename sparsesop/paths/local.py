@@ -9,8 +9,8 @@ import numpy as np
 from sparsesop.linalg.runner import Runner
 from sparsesop.paths import push
 
-SECONDS_PER_WORK = 4e-9
-TASK_WORK = 1e7  # keeps each call of a kernel short, for progress and Ctrl-C
+SECONDS_PER_WORK = 1e-8
+TASK_WORK = 4e6  # keeps each call of a kernel short, for progress and Ctrl-C
 LEAST_SLOTS = 1 << 18
 
 Attempt = Callable[[np.ndarray], tuple[float, int]]

@@ -56,7 +56,7 @@ def _z_product(engine: Engine, transpose: bool) -> Product:
     def product(x: np.ndarray) -> np.ndarray:
         choice = inverse.choose(work_of(x.shape[1], engine.tol))
         inverse.runner.require_time(choice.seconds, "This product", "Give fewer columns.")
-        reach, sizes = longest_walk(inverse, choice), _lengths(x)
+        reach, sizes = longest_walk(inverse, choice, x.shape[1]), _lengths(x)
         out = np.empty(x.shape)
 
         def solve_block(lanes: slice, scratch: Scratch) -> None:

@@ -62,12 +62,12 @@ class Cost:
     @property
     def analysis_seconds(self) -> float:
         """The time to order and analyse."""
-        return 3e-4 + 5e-8 * self.n + 6e-8 * self.arcs + 2e-9 * self.triangle_entries
+        return 3e-4 + 2e-7 * self.n + 4e-8 * self.arcs + 2e-9 * self.triangle_entries
 
     @property
     def factor_seconds(self) -> float:
         """The time to factorise, given the analysis."""
-        return 2e-4 + 6e-8 * self.n + 2e-8 * self.arcs + 6e-9 * self.entries + self.flops / 6e10
+        return 2e-4 + 2e-7 * self.n + 1e-8 * self.arcs + 6e-9 * self.entries + self.flops / 6e10
 
     @property
     def block_seconds(self) -> float:
