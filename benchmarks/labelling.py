@@ -1,0 +1,186 @@
+"""Accuracy of the default classifier beside scikit-network's, and the time of a fit.
+
+python -m benchmarks.labelling [accuracy] [speed] [paper] [scaling]
+"""
+
+import sys
+from statistics import fmean
+
+import numpy as np
+from scipy.sparse import csr_matrix, diags_array
+from scipy.sparse.linalg import cg
+from sknetwork.classification import DiffusionClassifier
+
+import sparsesop as sop
+from benchmarks.harness import best_time, print_header, print_row, seconds
+from experiments import labelled_sets
+
+RATES = (0.1, 0.5)
+CLASSES = 10
+
+
+def peer_labels(graph, positions, labels):
+    """Return scikit-network's label for every node."""
+    known = np.full(graph.n_nodes, -1)
+    known[positions] = labels
+    return DiffusionClassifier().fit_predict(csr_matrix(graph.adjacency, copy=True), known)
+
+
+def compare(data, rate, runs):
+    """Return our accuracy in each run, and the peer's with or without direction, as suits it."""
+    graph, nodes, labels = data
+    positions, forms = graph.indices_of(nodes), {graph, graph.to_undirected()}
+    ours, theirs = [], {form: [] for form in forms}
+    for run in range(runs):
+        train, test = data.split(rate, run)
+        classifier = sop.NodeClassifier(graph).fit(nodes[train], labels[train])
+        ours.append(classifier.score(nodes[test], labels[test]))
+        for form in forms:
+            found = peer_labels(form, positions[train], labels[train])
+            theirs[form].append(np.mean(found[positions[test]] == labels[test]))
+    return 100 * np.array(ours), 100 * np.array(max(theirs.values(), key=fmean))
+
+
+def accuracy():
+    """Print the accuracy on each labelled set."""
+    titles = [(f"{rate:.0%}: default", "scikit-network", "lead") for rate in RATES]
+    print_header("Set", "Splits", *titles[0], *titles[1])
+    leads = []
+    for name in [*labelled_sets.FILES, *labelled_sets.UNSEEN]:
+        data = labelled_sets.load(name)
+        runs = 50 if data.graph.n_nodes < 500 else 10 if data.graph.n_nodes < 5000 else 3
+        cells = []
+        for rate in RATES:
+            ours, theirs = compare(data, rate, runs)
+            lead, error = (ours - theirs).mean(), (ours - theirs).std(ddof=1) / np.sqrt(runs)
+            cells += [f"{ours.mean():.1f}", f"{theirs.mean():.1f}", f"{lead:+.1f} ± {error:.1f}"]
+            leads += [lead] * (name in labelled_sets.FILES)
+        print_row(name, runs, *cells)
+    print(f"\nLead on the public sets: mean {fmean(leads):+.2f}, least {min(leads):+.2f}")
+
+
+def problem(n, labelled):
+    """Return a social graph, some nodes, and for each the nearest of ten random nodes."""
+    graph, rng = sop.datasets.social(n), np.random.default_rng(0)
+    closeness = sop.SumOverPaths(graph, 0.15).z_columns(rng.choice(n, CLASSES, replace=False))
+    nodes = rng.choice(n, labelled, replace=False)
+    return graph, nodes, (closeness / np.median(closeness, axis=0))[nodes].argmax(axis=1)
+
+
+def scipy_solver(graph, rtol):
+    """Return the degrees, W at theta 1, and x -> Z x by Jacobi-preconditioned CG on D - S."""
+    degree = graph.adjacency.sum(axis=1)
+    flow = np.exp(-1) * graph.adjacency
+    system, jacobi = diags_array(degree).tocsr() - flow, diags_array(1 / degree)
+
+    def solve(x):
+        columns = [cg(system, degree * b, rtol=rtol, M=jacobi)[0] for b in x.T]
+        return np.column_stack(columns)
+
+    return degree, jacobi @ flow, solve
+
+
+def scipy_shares(graph, nodes, labels, rtol):
+    """Return the scores of rule="share"."""
+    degree, walk, solve = scipy_solver(graph, rtol)
+    y = np.zeros((graph.n_nodes, CLASSES))
+    y[nodes, labels] = degree[nodes] ** -0.75
+    mass = solve(walk @ y)
+    shares = mass / np.maximum(mass.sum(axis=1, keepdims=True), 1e-300)
+    return shares - shares.mean(axis=0)
+
+
+def scipy_sums(graph, nodes, labels, variance, rtol):
+    """Return the covariance with each class's standardised labels, given their variances."""
+    degree, walk, solve = scipy_solver(graph, rtol)
+    d = degree[:, None]
+    r, u = solve(np.column_stack([np.ones(len(d)), 1 / degree])).T[:, :, None]
+    s = d * u - 1
+    b = r * s / s.sum()
+    y = np.zeros((graph.n_nodes, CLASSES))
+    y[nodes, labels] = variance**-0.5
+    paths = s * solve(walk @ (r * y)) + r * d * solve(walk @ (s * y / d))
+    return b * y + paths / s.sum() - b * (b.T @ y)
+
+
+def loosest(scores_at, error_of, allowed):
+    """Return SciPy's time at the loosest stopping rule whose error is within what is allowed."""
+    for rtol in 10.0 ** -np.arange(3, 12):
+        time, scores = best_time(lambda rtol=rtol: scores_at(rtol), 1)
+        if error_of(scores) <= allowed:
+            return time, rtol
+    raise AssertionError("SciPy did not reach the same scores")
+
+
+def fitter(graph, nodes, labels, **settings):
+    """Return a function that fits a new classifier."""
+    return lambda: sop.NodeClassifier(graph, **settings).fit(nodes, labels)
+
+
+def warm_up():
+    """Load the compiled kernels."""
+    for settings in ({}, {"theta": 1.0}, {"theta": 1.0, "rule": "sum"}):
+        fitter(*problem(5000, 500), **settings)()
+
+
+def speed(n=1_000_000):
+    """Print the time of a fit on one thread, beside the same scores from SciPy."""
+    warm_up()
+    graph, nodes, labels = problem(n, n // 10)
+    others = np.setdiff1d(np.arange(n), nodes)
+    print_header("Fit", "Labels", "sparsesop", "Peer", "Peer's time", "Ratio")
+
+    def report(what, count, time, peer, peer_time):
+        print_row(
+            what, f"{count:,}", seconds(time), peer, seconds(peer_time), f"{peer_time / time:.1f}"
+        )
+
+    fixed, fitted = best_time(fitter(graph, nodes, labels, theta=1.0), 2)
+    ours = fitted.class_scores(others)
+    time, rtol = loosest(
+        lambda rtol: scipy_shares(graph, nodes, labels, rtol),
+        lambda scores: abs(scores[others] - ours).max(),
+        1e-3,
+    )
+    report("theta=1", len(nodes), fixed, f"SciPy, rtol {rtol:.0e}", time)
+    tuned = best_time(fitter(graph, nodes, labels), 1)[0]
+    time = best_time(lambda: peer_labels(graph, nodes, labels), 1)[0]
+    report("default", len(nodes), tuned, "scikit-network", time)
+    print(f"\nThe default takes {tuned / fixed:.1f} times the fixed fit.")
+
+
+def paper_speed(n=1_000_000):
+    """Print the time of the paper's rule. SciPy is given the labelled nodes' variances."""
+    warm_up()
+    graph, nodes, labels = problem(n, 1000)
+    time, fitted = best_time(fitter(graph, nodes, labels, theta=1.0, rule="sum"), 1)
+    model = sop.SumOverPaths(graph, 1.0)
+    variance, ours = model.variance(nodes), fitted.class_scores(nodes)
+    peer_time, rtol = loosest(
+        lambda rtol: scipy_sums(graph, nodes, labels, variance, rtol),
+        lambda scores: abs(scores[nodes] / np.sqrt(variance)[:, None] - ours).max(),
+        1e-6,
+    )
+    print_header("Labels", "sparsesop", "SciPy", "Its rtol", "Ratio")
+    print_row("1,000", seconds(time), seconds(peer_time), f"{rtol:.0e}", f"{peer_time / time:.1f}")
+
+
+def scaling():
+    """Print how the time of a fit grows with ten times the nodes, a tenth of them labelled."""
+    warm_up()
+    print_header("Nodes", "theta=1", "default")
+    for n in (10_000, 100_000, 1_000_000):
+        given = problem(n, n // 10)
+        fits = fitter(*given, theta=1.0), fitter(*given)
+        print_row(f"{n:,}", *(seconds(best_time(fit, 1 if n > 1e5 else 2)[0]) for fit in fits))
+
+
+def main():
+    """Run the parts that the command line names, or all."""
+    parts = {"accuracy": accuracy, "speed": speed, "paper": paper_speed, "scaling": scaling}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,82 @@
+"""The public labelled graphs, and random splits of their labels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import sparsesop as sop
+from benchmarks.harness import data_file
+
+# The graph's file, and the labels' file if that is another.
+FILES = {
+    "texas": ("papers/mytexas_cocite.mat", None),
+    "cornell": ("papers/mycornell_cocite.mat", None),
+    "wisconsin": ("papers/mywisconsin_cocite.mat", None),
+    "imdb-prodco": ("papers/myimdb.mat", None),
+    "imdb-all": ("papers/imdb_all.rn.gz", "papers/imdb_all.csv"),
+    "polbooks": ("papers/polbooks.gml", None),
+    "news": ("labelled/news_2cl_1.mat", None),
+    "polblogs": ("labelled/polblogs.gml.gz", None),
+    "email-eu": ("labelled/email-Eu-core.txt", "labelled/email-Eu-core-department-labels.txt"),
+    "cora": ("labelled/cora.cites", "labelled/cora.labels.csv"),
+    "citeseer": ("labelled/citeseer.cites", "labelled/citeseer.labels.csv"),
+    "lastfm": ("labelled/lastfm_asia_edges.csv.gz", "labelled/lastfm_asia_target.csv"),
+    "pubmed": ("labelled/pubmed.edges.gz", "labelled/pubmed.classes.txt"),
+    "facebook": ("labelled/musae_facebook_edges.csv.gz", "labelled/musae_facebook_target.csv.gz"),
+}
+
+# These played no part in choosing the defaults. scikit-learn bundles the tables.
+UNSEEN = ("digits", "breast-cancer", "wine", "blocks", "two-sided")
+
+
+class LabelledSet(NamedTuple):
+    """A graph, the names of its nodes that have a class, and those classes, numbered from 0."""
+
+    graph: sop.Graph
+    nodes: np.ndarray
+    labels: np.ndarray
+
+    def split(self, rate, seed):
+        """Return positions in `nodes`: a random share `rate` to learn from, and the rest."""
+        order = np.random.default_rng(seed).permutation(len(self.nodes))
+        return np.split(order, [round(rate * len(order))])
+
+
+def load(name):
+    """Read a set from the folder that SPARSESOP_DATA names, or make one of `UNSEEN`."""
+    if name in UNSEEN:
+        adjacency, labels = _blocks(name) if name in ("blocks", "two-sided") else _nearest(name)
+        return LabelledSet(sop.Graph(adjacency, directed=False), np.arange(len(labels)), labels)
+    graph_file, label_file = FILES[name]
+    path, label_path = data_file(graph_file), data_file(label_file or graph_file)
+    if path is None or label_path is None:
+        raise SystemExit(f"{name} needs {graph_file} in the folder that SPARSESOP_DATA names.")
+    graph = sop.read_graph(path, directed=True if name == "email-eu" else None)
+    if name == "pubmed":
+        classes = sop.read_sets(label_path, graph)
+        known = {node: label for label, members in enumerate(classes) for node in members}
+    else:
+        known = sop.read_labels(label_path, graph)
+    nodes = np.asarray(graph.names)[[node in known for node in graph.names]]
+    labels = np.unique([known[node] for node in nodes.tolist()], return_inverse=True)[1]
+    return LabelledSet(graph, nodes, labels)
+
+
+def _nearest(name):
+    """Join each row of a table to its ten nearest."""
+    from sklearn import datasets, neighbors, preprocessing
+
+    rows, labels = getattr(datasets, f"load_{name.replace('-', '_')}")(return_X_y=True)
+    arcs = neighbors.kneighbors_graph(rows if name == "digits" else preprocessing.scale(rows), 10)
+    return arcs.maximum(arcs.T), labels
+
+
+def _blocks(name, n=2000):
+    """Join random pairs, favouring those of one class or, if "two-sided", of partner classes."""
+    rng = np.random.default_rng(0)
+    labels = rng.choice(4, n, p=[0.5, 0.25, 0.15, 0.1])
+    favoured = labels[:, None] == (labels if name == "blocks" else labels ^ 1)
+    activity = rng.lognormal(0, 0.6, n)
+    chance = np.outer(activity, activity) * np.where(favoured, 12, 2) / n
+    upper = np.triu(rng.random((n, n)) < chance, 1)
+    return upper | upper.T, labels

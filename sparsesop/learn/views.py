@@ -1,0 +1,100 @@
+"""What the labels say about each node at several distances, as centred shares of each class.
+
+The graph is undirected here, and arrays follow the numbering of its `Affinities`.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from sparsesop.lazy import lazy
+from sparsesop.learn.affinities import Affinities, product, reciprocal, scaled
+from sparsesop.learn.rivals import Solving
+from sparsesop.learn.shares import centre_shares, lengths, softmax_rows
+from sparsesop.learn.trials import Trials, flat
+from sparsesop.linalg.inverse import Inverse
+from sparsesop.paths.walk import Walk
+
+HUB_DISCOUNT = 0.75  # a label counts degree^-0.75: a hub ends many paths but says little of each
+FAR = 20  # the far view's theta is this many times smaller
+VOTES = 3
+CERTAINTY = 6.0  # of a guessed label: the logit that a unit of evidence gives
+
+
+@dataclass(frozen=True, eq=False)
+class PathShares:
+    """Each class's share of the weight of the paths from a node to labelled nodes: Z W Y."""
+
+    affinities: Affinities
+    theta: float
+    solving: Solving
+
+    @lazy
+    def _inverse(self) -> Inverse:
+        affinities, (_, solver, runner) = self.affinities, self.solving
+        walk = Walk(affinities.graph, affinities.reference, self.theta, affinities.numbering)
+        return Inverse(walk.matrix, solver, runner)
+
+    def view(self, trials: Trials) -> np.ndarray:
+        """Return the centred shares, by one block solve."""
+        y = trials.indicator(reciprocal(self.affinities.degree[trials.positions]) ** HUB_DISCOUNT)
+        last_arcs = product(self._inverse.matrix.walk, flat(y))
+        mass = self._inverse.apply(last_arcs, tol=self.solving.tol).reshape(y.shape)
+        centre_shares(mass, self.solving.tol / 100)
+        return mass
+
+    def score(self, trials: Trials) -> np.ndarray:
+        """Return the centred shares in the graph's own order."""
+        rank = self.affinities.numbering.rank
+        return self.view(trials.renumbered(rank)).take(rank, axis=0)
+
+
+class Views:
+    """Short paths, long paths, one step, two steps, and the neighbours' vote."""
+
+    def __init__(self, affinities: Affinities, theta: float, solving: Solving) -> None:
+        self.paths = [PathShares(affinities, t, solving) for t in (theta, theta / FAR)]
+        arcs = affinities.matrix
+        # The steps ignore the weights, which lets the blend decide how much weights matter.
+        pattern = csr_array((np.ones(arcs.nnz), arcs.indices, arcs.indptr), shape=arcs.shape)
+        self.step = _normalised(pattern, np.diff(arcs.indptr).astype(float))
+        self.vote = _normalised(arcs, affinities.degree) if affinities.weighted else self.step
+
+    def of(self, trials: Trials) -> list[np.ndarray]:
+        """Return the five views, each on a scale on which a typical row has length 1."""
+        near, far = (paths.view(trials) for paths in self.paths)
+        one = product(self.step, flat(trials.indicator()))
+        two = product(self.step, one)
+        views = [near, far, one.reshape(far.shape), two.reshape(far.shape)]
+        for steps in views[2:]:
+            centre_shares(steps, 0.0)
+        views.append(self._voted(far, trials))
+        unlabelled = trials.unlabelled()
+        for view in views:
+            # Halfway to unit length: a strong signal counts for more, but not in proportion.
+            length = lengths(view)
+            typical = (length * unlabelled).sum(axis=0) / np.maximum(unlabelled.sum(axis=0), 1)
+            view *= np.sqrt(reciprocal(length * typical))[..., None]
+        return views
+
+    def _voted(self, far: np.ndarray, trials: Trials) -> np.ndarray:
+        """Guess every node's class, let the neighbours vote with their guesses, and repeat."""
+        anchor = far * (CERTAINTY / 2 * reciprocal(lengths(far)))[..., None]
+        vote = anchor.copy()
+        for _ in range(VOTES):
+            vote *= (CERTAINTY / 2 * reciprocal(lengths(vote)))[..., None]
+            vote += anchor
+            softmax_rows(vote.reshape(-1, trials.n_classes))
+            trials.clamp(vote)
+            vote = product(self.vote, flat(vote)).reshape(far.shape)
+            centre_shares(vote, 0.0)
+        return vote
+
+
+def _normalised(matrix: csr_array, degree: np.ndarray) -> csr_array:
+    """Return D^-1/2 A D^-1/2."""
+    scale = np.sqrt(reciprocal(degree))
+    result = scaled(matrix, scale)
+    result.data *= scale[matrix.indices]
+    return result
