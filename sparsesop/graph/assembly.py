@@ -1,12 +1,13 @@
 """The rules that turn listed edges into one canonical sparse pattern: merging and direction."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from sparsesop.errors import InputError
 from sparsesop.graph.edges import EdgeList
-from sparsesop.graph.sorting import Arcs, merge_repeats, sort_arcs
+from sparsesop.graph.sorting import Arcs, in_runs, merge_repeats, merged_pieces, sorted_runs
 
 MIRROR_TOLERANCE = 1e-12  # relative difference within which an arc and its reverse weigh the same
 
@@ -24,38 +25,26 @@ class Pattern(NamedTuple):
 
 
 def assemble(edges: EdgeList, directed: bool | None) -> Pattern:
-    """Check the edges, merge repeats and settle direction. `directed` is the user's word."""
+    """Check and use up the edges, merge repeats, and settle direction unless `directed` says."""
     edges.check_values()
     notes = list(edges.notes)
     bits = (len(edges.names) - 1).bit_length()
-    sources, targets, arcs = _present_arcs(edges, directed, notes)
-    if directed:
-        arcs = _merged(arcs._replace(keys=_pack(sources, targets, bits)), notes)
-    else:
-        # A key is (lower end, higher end, whether the arc runs downward), so one sort puts each
-        # arc beside its repeats and its reverse.
-        keys = _pack(np.minimum(sources, targets), np.maximum(sources, targets), bits)
-        keys <<= 1
-        keys |= sources > targets
-        arcs = _merged(arcs._replace(keys=keys), notes)
-        del keys
+    runs = _listed_runs(edges, directed, bits, notes)
+    edges.let_go()
+    n_listed = sum(len(run.keys) for run in runs)
+    arcs = _merged(runs)
+    del runs
+    if repeats := n_listed - len(arcs.keys):
+        notes.append(f"merged {counted(repeats, 'repeated edge')} ({_merge_rule(arcs)})")
+    if not directed:
         arcs, directed = _settle_direction(arcs, bits, edges, directed, notes)
-    n_edges = len(arcs.keys)
     if arcs.affinities is not None and arcs.affinities.max() == np.inf:
         raise InputError("The affinities of a repeated edge add up to infinity. Rescale them.")
     if all(values is None or (values == 1).all() for values in arcs[1:]):
         arcs = Arcs(arcs.keys, None, None)
-    if not directed:
-        arcs = sort_arcs(_with_reverses(arcs, bits))
-    index_type = np.int32 if len(arcs.keys) < 1 << 31 else np.int64
-    indptr = arcs.keys.searchsorted(np.arange(len(edges.names) + 1) << bits).astype(index_type)
-    indices = np.empty(len(arcs.keys), index_type)
-    np.bitwise_and(arcs.keys, (1 << bits) - 1, out=indices, casting="unsafe")
-    affinities, costs = (
-        values.copy() if values is not None and values is given else values
-        for values, given in zip(arcs[1:], (edges.affinities, edges.costs), strict=True)
-    )
-    return Pattern(indptr, indices, affinities, costs, bool(directed), n_edges, tuple(notes))
+    runs = [arcs] if directed else [arcs, *_reverses(arcs, bits)]
+    indptr, stored = _compressed(runs, len(edges.names), bits)
+    return Pattern(indptr, *stored, bool(directed), len(arcs.keys), tuple(notes))
 
 
 def counted(count: int, noun: str) -> str:
@@ -91,11 +80,25 @@ def _present_arcs(
     return sources, targets, arcs
 
 
-def _merged(arcs: Arcs, notes: list[str]) -> Arcs:
-    merged = merge_repeats(sort_arcs(arcs))
-    if repeats := len(arcs.keys) - len(merged.keys):
-        notes.append(f"merged {counted(repeats, 'repeated edge')} ({_merge_rule(arcs)})")
-    return merged
+def _listed_runs(edges: EdgeList, directed: bool | None, bits: int, notes: list[str]) -> list[Arcs]:
+    sources, targets, arcs = _present_arcs(edges, directed, notes)
+    key = _pack if directed else _pair_key
+    return _rekeyed(arcs, len(sources), lambda rows: key(sources[rows], targets[rows], bits))
+
+
+def _rekeyed(arcs: Arcs, size: int, keys_of: Callable[[slice], np.ndarray]) -> list[Arcs]:
+    """Return the values of `arcs` under new keys, as sorted runs."""
+    parts = (arcs.at(rows)._replace(keys=keys_of(rows)) for rows in in_runs(size))
+    return sorted_runs(parts, arcs.room(size))
+
+
+def _merged(runs: list[Arcs]) -> Arcs:
+    """Return sorted runs as one, with repeats merged."""
+    merged = runs[0] if len(runs) == 1 else runs[0].room(sum(len(run.keys) for run in runs))
+    filled = 0
+    for piece in merged_pieces(runs):
+        filled = merged.put(filled, merge_repeats(piece))
+    return merged.at(slice(filled))
 
 
 def _merge_rule(arcs: Arcs) -> str:
@@ -107,22 +110,25 @@ def _settle_direction(
     arcs: Arcs, bits: int, edges: EdgeList, directed: bool | None, notes: list[str]
 ) -> tuple[Arcs, bool]:
     """Return sorted arcs keyed (source, target), each pair once if undirected, and which it is."""
-    pairs = arcs.keys >> 1
+    pairs = arcs.keys
+    downward = np.bitwise_and(pairs, 1, out=np.empty(len(pairs), bool), casting="unsafe")
+    pairs >>= 1
     mutual = np.flatnonzero(pairs[1:] == pairs[:-1])  # the next arc is this one's reverse
     n_loops = len(pairs) - 2 * len(mutual)  # if every other arc is mutual
-    all_mutual = n_loops <= len(edges.names) and n_loops == np.count_nonzero(
-        pairs >> bits == pairs & ((1 << bits) - 1)
+    all_mutual = n_loops <= len(edges.names) and n_loops == sum(
+        np.count_nonzero(pairs[rows] == _flip(pairs[rows], bits)) for rows in in_runs(len(pairs))
     )
-    if all_mutual and all(v is None or _alike(v[mutual], v[mutual + 1]) for v in arcs[1:]):
+    if all_mutual and all(values is None or _alike(values, mutual) for values in arcs[1:]):
         if mutual.size and not edges.is_matrix:
             notes.append("undirected: every edge is listed both ways at one weight")
-        kept = np.ones(len(pairs), bool)
-        kept[mutual + 1] = False
-        return arcs.with_values(pairs[kept], lambda values: values[kept]), False
+        return arcs.at(~downward), False
     said = edges.directed if directed is None else directed
     if said:
-        downward = (arcs.keys & 1).astype(bool)
-        return sort_arcs(arcs._replace(keys=np.where(downward, _flip(pairs, bits), pairs))), True
+
+        def arc_keys(rows: slice) -> np.ndarray:
+            return np.where(downward[rows], _flip(pairs[rows], bits), pairs[rows])
+
+        return _merged(_rekeyed(arcs, len(pairs), arc_keys)), True
     if said is None and mutual.size:
         one, other = edges.names.at(divmod(int(pairs[mutual[0]]), 1 << bits))
         raise InputError(
@@ -138,20 +144,49 @@ def _settle_direction(
         notes.append(
             f"merged the two orders of {counted(len(mutual), 'pair')} ({_merge_rule(arcs)})"
         )
-    arcs = arcs._replace(keys=pairs)
     return merge_repeats(arcs) if mutual.size else arcs, False
 
 
-def _alike(there: np.ndarray, back: np.ndarray) -> bool:
-    return bool((abs(there - back) <= MIRROR_TOLERANCE * np.maximum(there, back)).all())
+def _alike(values: np.ndarray, mutual: np.ndarray) -> bool:
+    for rows in in_runs(len(mutual)):
+        there, back = values[mutual[rows]], values[mutual[rows] + 1]
+        if not np.isclose(there, back, rtol=MIRROR_TOLERANCE, atol=0).all():
+            return False
+    return True
 
 
-def _with_reverses(arcs: Arcs, bits: int) -> Arcs:
-    reverses = _flip(arcs.keys, bits)
-    proper = reverses != arcs.keys  # a loop is stored once
-    rows = slice(None) if proper.all() else proper
-    keys = np.concatenate([arcs.keys, reverses[rows]])
-    return arcs.with_values(keys, lambda values: np.concatenate([values, values[rows]]))
+def _reverses(arcs: Arcs, bits: int) -> list[Arcs]:
+    """Return the arcs turned round, less the loops, as sorted runs."""
+
+    def reverse(part: Arcs) -> Arcs:
+        turned = part._replace(keys=_flip(part.keys, bits))
+        proper = turned.keys != part.keys
+        return turned if proper.all() else turned.at(proper)
+
+    size = len(arcs.keys)
+    return sorted_runs((reverse(arcs.at(rows)) for rows in in_runs(size)), arcs.room(size))
+
+
+def _compressed(runs: list[Arcs], n_nodes: int, bits: int) -> tuple[np.ndarray, Arcs]:
+    """Return the CSR row pointers of sorted runs, and their arcs keyed by target."""
+    size = sum(len(run.keys) for run in runs)
+    index_type = np.int32 if size < 1 << 31 else np.int64
+    indptr, stored = np.full(n_nodes + 1, size, index_type), runs[0].room(size, index_type)
+    filled = node = 0
+    for piece in merged_pieces(runs):
+        nodes = np.arange(node, (piece.keys[-1] >> bits) + 1)  # whose rows start in this piece
+        indptr[nodes] = filled + piece.keys.searchsorted(nodes << bits)
+        node += len(nodes)
+        filled = stored.put(filled, piece._replace(keys=piece.keys & ((1 << bits) - 1)))
+    return indptr, stored
+
+
+def _pair_key(sources: np.ndarray, targets: np.ndarray, bits: int) -> np.ndarray:
+    """Return (lower end, higher end, runs downward), which sorts an arc beside its reverse."""
+    keys = _pack(np.minimum(sources, targets), np.maximum(sources, targets), bits)
+    keys <<= 1
+    keys |= sources > targets
+    return keys
 
 
 def _pack(high: np.ndarray, low: np.ndarray, bits: int) -> np.ndarray:

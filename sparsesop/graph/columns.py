@@ -38,6 +38,7 @@ class Choice(NamedTuple):
     weight: int | None
     kind: str
     notes: list[str]
+    cost: int | None = None  # beside affinities in `weight`
 
 
 def words(title: Any) -> list[str]:
@@ -123,7 +124,7 @@ def choose_columns(
     if width < 2:
         raise InputError(f"{origin} has one column, but an edge needs a source and a target.")
     notes = []
-    weight = None
+    weight = cost = None
     if columns is not None:
         source, target, *rest = (find_column(c, titles, width, origin) for c in columns)
         if len({source, target, *rest}) < len(columns):
@@ -139,14 +140,17 @@ def choose_columns(
                 notes.append(f"took {titles[0]!r} and {titles[1]!r} as the ends")
         if weights != "ignore":
             weight = choose_weight(titles, others, holds_numbers, weights, origin)
-        if unused := [titles[c] if titles else c for c in others if c != weight]:
+        if titles and weights is None and {"weight", "cost"} <= set(titles):  # as written here
+            cost = list(titles).index("cost")
+            notes.append(settle_kind("cost", None, origin)[1])
+        if unused := [titles[c] if titles else c for c in others if c not in (weight, cost)]:
             notes.append(f"ignored column{'s' * (len(unused) > 1)} {_listed(unused)}")
     if weight is None or weights == "ignore":
         if weights == "cost":
             notes.append("no weights were found, so every cost is 1")
         return Choice(source, target, None, "ignore", notes)
     kind, note = settle_kind(titles[weight] if titles else weight, weights, origin)
-    return Choice(source, target, weight, kind, [note, *notes])
+    return Choice(source, target, weight, kind, [note, *notes], cost)
 
 
 def choose_weight(

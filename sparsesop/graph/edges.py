@@ -40,6 +40,11 @@ class EdgeList:
         elif kind == "cost":
             self.costs = as_weights(values)
 
+    def let_go(self) -> None:
+        """Drop the rows, so that their memory can serve for the graph."""
+        self.sources = self.targets = np.empty(0, np.int32)
+        self.affinities = self.costs = self.line_of = None
+
     def describe(self, row: int) -> str:
         """Return a row as the subject of a sentence."""
         source, target = self.names.at([self.sources[row], self.targets[row]])

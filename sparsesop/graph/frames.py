@@ -32,7 +32,17 @@ def frame_edges(
         columns,
         weights,
         "The data frame",
+        _number_series,
     )
+
+
+def _number_series(ends: list[Any]) -> Numbered:
+    """Number the ends through pandas' own hashing, where they are text or categories."""
+    if all(end.dtype.name in ("str", "string", "category") and not end.hasnans for end in ends):
+        codes, distinct = zip(*(end.factorize() for end in ends), strict=True)
+        names, positions = number_nodes([values.tolist() for values in distinct])
+        return names, [position[code] for position, code in zip(positions, codes, strict=True)]
+    return number_nodes(ends)
 
 
 def column_edges(
@@ -42,7 +52,7 @@ def column_edges(
     columns: Sequence[Any] | None,
     weights: str | None,
     origin: str,
-    number: Callable[[list[Any]], Numbered] = number_nodes,
+    number: Callable[[list[Any]], Numbered],
 ) -> EdgeList:
     """Return the edges of a table whose columns `fetch` gives by position."""
     choice = choose_columns(titles, len(numeric), numeric.__getitem__, columns, weights, origin)
@@ -50,6 +60,8 @@ def column_edges(
     edges = EdgeList(names, sources, targets, notes=choice.notes, origin=origin)
     if choice.weight is not None:
         edges.set_values(fetch(choice.weight), choice.kind)
+    if choice.cost is not None:
+        edges.set_values(fetch(choice.cost), "cost")
     for position, title in enumerate(titles or ()):
         if words(title) == ["type"] and not numeric[position]:
             cells = plain_values(fetch(position), "Type")

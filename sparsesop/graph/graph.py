@@ -101,7 +101,7 @@ class Graph:
 
     @classmethod
     def from_edge_list(cls, edges: EdgeList, directed: bool | None = None) -> "Graph":
-        """Build a graph from what a reader found."""
+        """Build a graph from what a reader found, whose rows are used up."""
         graph = cls.__new__(cls)
         graph._adopt(assemble(edges, directed), edges.names, edges.node_attributes)
         return graph

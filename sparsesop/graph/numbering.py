@@ -8,6 +8,7 @@ import numpy as np
 from sparsesop.errors import InputError
 from sparsesop.graph.name_stores import as_integer, identity, store_integers, store_values
 from sparsesop.graph.names import NodeNames, integer_array, plain_values
+from sparsesop.graph.sorting import in_runs
 
 Numbered = tuple[NodeNames, list[np.ndarray]]
 
@@ -20,7 +21,7 @@ def number_nodes(columns: Sequence[Any]) -> Numbered:
     return _number_objects([plain_values(column, "The ends of the edges") for column in columns])
 
 
-def number_integers(columns: Sequence[np.ndarray]) -> Numbered:
+def number_integers(columns: Sequence[np.ndarray], overwrite: bool = False) -> Numbered:
     """Number integer names: through a table if they are dense enough, else by sorting."""
     filled = [column for column in columns if column.size]
     if not filled:
@@ -38,12 +39,22 @@ def number_integers(columns: Sequence[np.ndarray]) -> Numbered:
         columns = [np.subtract(column, low, dtype=np.int64) for column in columns]
     occurs = np.zeros(high - low + 1, bool)
     for column in columns:
-        occurs[column] = True
+        for rows in in_runs(len(column)):
+            occurs[column[rows].astype(np.intp)] = True
     names = NodeNames(store_integers(np.flatnonzero(occurs) + low))
     if len(names) == len(occurs):
         return names, [column.astype(np.int32, copy=False) for column in columns]
     position = np.cumsum(occurs, dtype=np.int32) - 1
-    return names, [position[column] for column in columns]
+    return names, [looked_up(position, column, overwrite) for column in columns]
+
+
+def looked_up(table: np.ndarray, column: np.ndarray, overwrite: bool) -> np.ndarray:
+    """Return ``table[column]``, in the column's own memory if it may be overwritten."""
+    reusable = overwrite and column.dtype == table.dtype
+    found = column if reusable else np.empty(len(column), table.dtype)
+    for rows in in_runs(len(column)):
+        table.take(column[rows].astype(np.intp), out=found[rows], mode="clip")
+    return found
 
 
 def _whole_numbers(column: Any) -> np.ndarray | None:

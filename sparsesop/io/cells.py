@@ -76,18 +76,35 @@ class NameColumns:
         """Return the sorted names and each column's positions among them, and let the cells go."""
         columns, self._columns = self._columns, []
         if self._integers:
-            return number_integers([np.concatenate(columns.pop(0)) for _ in range(len(columns))])
+            joined = [np.concatenate(columns.pop(0)) for _ in range(len(columns))]
+            return number_integers(joined, overwrite=True)
         cuts = np.cumsum([sum(map(len, chunks)) for chunks in columns])[:-1]
         encoded = pc.dictionary_encode(pa.chunked_array([c for chunks in columns for c in chunks]))
         columns.clear()
-        distinct = encoded.chunk(0).dictionary
-        order = pc.sort_indices(distinct)
-        position = np.empty(len(order), np.int32)
-        position[to_numpy(order)] = np.arange(len(order), dtype=np.int32)
+        names, position = sorted_names(encoded.chunk(0).dictionary)
         positions = np.concatenate([position[to_numpy(chunk.indices)] for chunk in encoded.chunks])
-        utf8, offsets = string_buffers(distinct.take(order))
-        names = NodeNames(Texts(utf8[: offsets[-1]].copy(), offsets.copy()))
         return names, np.split(positions, cuts)
+
+
+def sorted_names(distinct: Any) -> tuple[NodeNames, np.ndarray]:
+    """Return distinct Arrow strings as sorted names, and the position that each gets."""
+    if (numbers := plain_integers(distinct)) is not None:
+        names, (position,) = number_integers([numbers])
+        return names, position
+    # Arrow's sort waits on memory, unless eight telling bytes have nearly sorted the strings.
+    utf8, offsets = string_buffers(distinct)
+    first, last = (end.as_py().encode() for end in pc.min_max(distinct).values())
+    shared = next((i for i, byte in enumerate(first) if byte != last[i]), len(first))
+    padded = np.append(utf8[: offsets[-1]], np.zeros(8, np.uint8))
+    heads = np.ndarray(len(padded) - 7, ">u8", padded, strides=(1,))[offsets[:-1] + shared]
+    beyond = (8 * np.maximum(0, 8 + shared - np.diff(offsets))).astype(np.uint64)
+    rough = (heads >> beyond << beyond).argsort()
+    distinct = distinct.take(from_numpy(rough))
+    order = pc.sort_indices(distinct)
+    position = np.empty(len(order), np.int32)
+    position[rough[to_numpy(order)]] = np.arange(len(order), dtype=np.int32)
+    utf8, offsets = string_buffers(distinct.take(order))
+    return NodeNames(Texts(utf8[: offsets[-1]].copy(), offsets.copy())), position
 
 
 def first_empty(cells: Any) -> int | None:

@@ -38,6 +38,7 @@ def read_dimacs(source: Source, options: Options) -> EdgeList:
         n_nodes, claimed = int(problem[2]), int(problem[3])
         check_node_count(n_nodes, f"{source.name}, line {problems[0] + 1},")
         first = min(1, max(0, min(int(lines.integers(starts + side).min()) for side in (1, 2))))
+        notes += [] if first else ["a node is numbered 0, so the nodes count from 0"]
         names = NodeNames(range(first, n_nodes + first))
         ends = [lines.positions(starts + side, n_nodes, first) for side in (1, 2)]
         # Published clique files count each edge twice, or miscount by one.

@@ -8,8 +8,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from sparsesop.errors import InputError
 from sparsesop.graph.columns import (
@@ -22,8 +20,8 @@ from sparsesop.graph.columns import (
 )
 from sparsesop.graph.edges import EdgeList
 from sparsesop.graph.frames import state_directions
-from sparsesop.io.arrow import strings, to_numpy
-from sparsesop.io.cells import NameColumns, first_empty, parse_numbers, with_decimal_points
+from sparsesop.io.arrow import to_numpy
+from sparsesop.io.collecting import collect
 from sparsesop.io.layout import Layout
 from sparsesop.io.options import Options
 from sparsesop.io.records import weigh_by_attribute
@@ -53,24 +51,9 @@ def read_edge_table(source: Source, options: Options) -> EdgeList:
     titles = [words(title) for title in layout.titles or ()]
     typed = titles.index(["type"]) if ["type"] in titles else None
     valued = layout.width - 1 if layout.dictionaries else choice.weight
-    extras: dict[int, list[Any]] = {c: [] for c in (valued, typed) if c is not None}
-
-    def fault(row: int, problem: str) -> InputError:
-        return source.fault(table.line_of(row), problem)
-
-    ends = NameColumns(2)
-    for batch in table.batches([choice.source, choice.target, *extras]):
-        if gaps := [row for row in map(first_empty, batch[:2]) if row is not None]:
-            raise fault(
-                table.n_rows - len(batch[0]) + min(gaps),
-                "an end of this edge is missing. Fill it in or remove the row; if other columns "
-                "hold the ends, choose them with columns= (--columns).",
-            )
-        ends.append(_two_sides(batch) if bipartite else batch[:2])
-        for chunks, cells in zip(extras.values(), batch[2:], strict=True):
-            chunks.append(cells)
+    contents = collect(table, choice[:2], valued, typed, options, bipartite)
     _check_complete(table, konect is not None)
-    names, (sources, targets) = ends.number()
+    names, (sources, targets) = contents.ends.number()
     edges = EdgeList(names, sources, targets, origin=source.name, line_of=table.line_of)
     edges.notes = [*choice.notes, *table.notes]
     if bipartite:
@@ -80,25 +63,21 @@ def read_edge_table(source: Source, options: Options) -> EdgeList:
     elif said := next(filter(None, map(_DIRECTION.match, layout.comments)), None):
         edges.directed = not said[1]
     if typed is not None:
-        _read_types(edges, pa.chunked_array(extras[typed]), fault)
-    if valued is not None and layout.dictionaries:
-        cells = pa.chunked_array(extras.pop(valued)).to_pylist()
-        records = [_attributes(cell) for cell in cells]
+        _read_types(edges, contents.types, table)
+    if layout.dictionaries:
+        records = [_attributes(cell) for cell in contents.values.to_pylist()]
         if None in records:
-            raise fault(records.index(None), "these are not networkx's edge attributes.")
+            raise table.fault(records.index(None), "these are not networkx's edge attributes.")
         weigh_by_attribute(edges, records, options)  # type: ignore[arg-type]
     elif valued is not None:
-        cells = pa.chunked_array(extras.pop(valued))
-        values = parse_numbers(
-            with_decimal_points(cells, options.decimal, layout.delimiter, fault),
-            fault,
-            ", choose other columns with columns= (--columns), or pass weights='ignore'",
-        )
+        values = contents.values
         stated = options.weights or konect or (titles and weight_kind(" ".join(titles[valued])))
         if not stated and _like_times(values):
             place = f"{source.name}, line {table.line_of(0)}"
-            raise timestamp_question(place, f"column {valued} (such as {cells[0].as_py()})")
+            raise timestamp_question(place, f"column {valued} (such as {values[0]:.15g})")
         edges.set_values(values, choice.kind)
+        if choice.cost is not None:
+            edges.costs = collect(table, choice[:2], choice.cost, None, options, False).values
     elif layout.titles is None and options.header is None:
         _refuse_unknown_header(edges, source)
     return edges
@@ -149,8 +128,8 @@ def _choose(table: Table, options: Options, konect: re.Match[str] | None) -> Cho
     choice = choose_columns(
         titles, len(used), lambda c: layout.holds_numbers(used[c]), None, weights, origin
     )
-    weight = None if choice.weight is None else used[choice.weight]
-    return choice._replace(source=used[choice.source], target=used[choice.target], weight=weight)
+    weight, cost = (None if c is None else used[c] for c in (choice.weight, choice.cost))
+    return Choice(used[choice.source], used[choice.target], weight, choice.kind, choice.notes, cost)
 
 
 def _refuse_sets(layout: Layout, source: Source, options: Options) -> None:
@@ -163,12 +142,6 @@ def _refuse_sets(layout: Layout, source: Source, options: Options) -> None:
             "is a METIS file, pass format='metis' (--format); if names hold the delimiter, "
             "quote them.",
         )
-
-
-def _two_sides(batch: list[Any]) -> list[Any]:
-    left, right, nothing = strings(["L", "R", ""])
-    sides = zip((left, right), batch, strict=False)
-    return [pc.binary_join_element_wise(side, cells, nothing) for side, cells in sides]
 
 
 def _check_complete(table: Table, konect: bool) -> None:
@@ -185,16 +158,18 @@ def _check_complete(table: Table, konect: bool) -> None:
             )
 
 
-def _read_types(edges: EdgeList, cells: Any, fault: Any) -> None:
+def _read_types(edges: EdgeList, cells: Any, table: Table) -> None:
     """Take directions from Gephi's Type column, unless the column is about something else."""
-    encoded = cells.combine_chunks().dictionary_encode()
+    encoded = cells.combine_chunks()
     said = [stated_direction(cell) for cell in encoded.dictionary.to_pylist()]
     codes = to_numpy(encoded.indices)
     if all(direction is None for direction in said):
         return
     if None in said:
         row = int(np.argmax(codes == said.index(None)))
-        raise fault(row, f"the type {cells[row].as_py()[:60]!r} must be Directed or Undirected.")
+        raise table.fault(
+            row, f"the type {cells[row].as_py()[:60]!r} must be Directed or Undirected."
+        )
     state_directions(edges, np.array(said)[codes])
 
 

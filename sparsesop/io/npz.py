@@ -31,7 +31,7 @@ def read_npz(source: Source, options: Options) -> EdgeList:
 
 @contextmanager
 def library_errors(source: Source, format: str) -> Iterator[None]:
-    """Report a failure of another library's reader, which on bad bytes may be of any type."""
+    """Report a failure of a binary reader, which on bad bytes may be of any type."""
     try:
         yield
     except SparseSopError:
@@ -64,7 +64,7 @@ def variable_edges(variables: Mapping[str, Any], source: Source, options: Option
     for name, value in variables.items():
         one_each = value.ndim and max(value.shape) == np.prod(value.shape) == len(edges.names)
         if one_each and name != chosen and not issparse(value) and value.dtype.kind in "biufU":
-            edges.node_attributes[name] = value.ravel()
+            edges.node_attributes[name] = value.flatten()
     return edges
 
 

@@ -15,7 +15,7 @@ from sparsesop.io.options import Options
 from sparsesop.io.records import name_by_labels
 from sparsesop.io.source import Source
 
-_VERTEX = re.compile(r'\S+\s*(?:"((?:[^"\\]|\\.|\\)*?)"(?!\S)|(\S*))(.*)')
+_VERTEX = re.compile(r'\S+\s*(?:"(.*?(?<!\\)|.*?)"(?!\S)|(\S*))(.*)')
 
 
 class _Links(NamedTuple):

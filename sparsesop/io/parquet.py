@@ -3,15 +3,16 @@
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet
 
 from sparsesop.errors import InputError
 from sparsesop.graph.edges import EdgeList
 from sparsesop.graph.frames import column_edges
 from sparsesop.graph.numbering import Numbered, number_nodes
+from sparsesop.graph.sorting import in_runs
 from sparsesop.io.arrow import to_numpy
 from sparsesop.io.cells import NameColumns, first_empty, first_true
+from sparsesop.io.collecting import LARGE_FILE
 from sparsesop.io.npz import library_errors
 from sparsesop.io.options import Options
 from sparsesop.io.source import Source
@@ -29,6 +30,8 @@ def parquet_table(source: Source) -> Any:
 def read_parquet(source: Source, options: Options) -> EdgeList:
     """Read a table with one edge a row."""
     table = parquet_table(source)
+    if not len(table):
+        raise InputError(f"{source.name} is empty: it has no rows of data.")
 
     def fetch(position: int) -> Any:
         column = table.column(position)
@@ -48,11 +51,16 @@ def read_parquet(source: Source, options: Options) -> EdgeList:
     def number(ends: list[Any]) -> Numbered:
         if not all(isinstance(end, pa.ChunkedArray) for end in ends):
             return number_nodes(ends)
-        batch = [pc.cast(end.combine_chunks(), pa.large_string()) for end in ends]
-        if gaps := [row for row in map(first_empty, batch) if row is not None]:
-            raise InputError(f"{source.name}, row {min(gaps)}: an end is empty. Fill it in.")
-        names = NameColumns(2)
-        names.append(batch)
+        names: Any = NameColumns(2)
+        if table.nbytes >= LARGE_FILE:
+            from sparsesop.io.interning import InternedColumns
+
+            names = InternedColumns(2, lambda: len(table))
+        for rows in in_runs(len(table)):
+            batch = [end[rows].combine_chunks() for end in ends]
+            if gaps := [rows.start + row for row in map(first_empty, batch) if row is not None]:
+                raise InputError(f"{source.name}, row {min(gaps)}: an end is empty. Fill it in.")
+            names.append(batch)
         return names.number()
 
     numeric = [

@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import PurePath
 from typing import Any
 
+import pyarrow as pa
+
 from sparsesop.errors import InputError
 from sparsesop.graph import Graph
 from sparsesop.graph.edges import check_options
@@ -105,6 +107,7 @@ def read_graph(
     source = path if isinstance(path, Source) else Source(path, encoding, progress).only_member()
     module, reader, _ = FORMATS[_ALIASES[format.lower()] if format else recognise(source)]
     edges = getattr(import_module(f"sparsesop.io.{module}"), reader)(source, options)
+    pa.default_memory_pool().release_unused()  # Arrow would keep what the reader freed
     return Graph.from_edge_list(edges, directed)
 
 

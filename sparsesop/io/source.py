@@ -48,6 +48,7 @@ class Source:
     def __init__(self, given: Any, encoding: str | None = None, progress: Progress = silent):
         self.encoding, self.progress = encoding, progress
         self.path: Path | None = None
+        self.share_read = 1.0  # of the stored bytes, as of the latest block
         self._data = b""
         self._pattern: str | None = None
         self._member: str | None = None
@@ -147,6 +148,11 @@ class Source:
         with self._text() as text:
             yield from self._within_memory(self._whole_lines(text, quoted))
 
+    def size(self) -> int:
+        """Return the number of bytes as stored."""
+        with self.open():
+            return self._size
+
     def fault(self, line: int, problem: str) -> InputError:
         """Return the error for a problem on a line, counted from 1."""
         return InputError(f"{self.name}, line {line}: {problem}")
@@ -173,9 +179,11 @@ class Source:
                 if "\0" in block:
                     raise InputError(f"{self.name} is not text, or is corrupt: it has null bytes.")
                 block = block.replace("\ufeff", "")  # left by joining files
+                if not self._raw.closed:
+                    self.share_read = self._raw.tell() / self._size
+                    if self._size > 16 * BLOCK_SIZE:
+                        self.progress("Reading", min(self._raw.tell(), self._size), self._size)
                 yield block if block.endswith("\n") else block + "\n"
-                if not self._raw.closed and self._size > 16 * BLOCK_SIZE:
-                    self.progress("Reading", min(self._raw.tell(), self._size), self._size)
         except UnicodeError as error:
             lines = 1
             with self._text("replace") as lenient:

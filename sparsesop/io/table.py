@@ -7,7 +7,7 @@ ragged row, is read line by line, and that reading defines what every file means
 import csv
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from sparsesop.errors import InputError
 from sparsesop.graph.assembly import counted
 from sparsesop.io.arrow import string_buffers, strings
 from sparsesop.io.layout import Row, find_layout
@@ -23,6 +24,10 @@ from sparsesop.io.options import Options
 from sparsesop.io.source import Source
 
 _GUARDED = r"^'('*\s*[-=+@])"  # a cell that was kept from being a spreadsheet's formula
+_WIDE_BLANKS = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(8192, 8203)))
+
+Cutter = Callable[[bytes, int, Sequence[int]], list[Any] | None]
+"""Cuts some columns out of a block with a known number of lines, or declines with None."""
 
 
 class Table:
@@ -46,18 +51,20 @@ class Table:
             if lines
         ]
 
-    def batches(self, columns: Sequence[int]) -> Iterator[list[Any]]:
-        """Yield some columns' cells, less their padding, as Arrow strings."""
+    def batches(self, columns: Sequence[int], cut: Cutter | None = None) -> Iterator[list[Any]]:
+        """Yield some columns' cells, less their padding, as Arrow strings or as `cut` does."""
         self.n_rows, self._first_rows = 0, []
         for line, block, data, n_lines in self._blocks():
-            batch = self._parse_regular(data, n_lines, columns)
-            if batch is None and self.layout.delimiter == " " and b'"' not in data:
-                batch = self._parse_regular(_squeezed(data), n_lines, columns)
+            batch = None
+            if cut and (block.isascii() or not any(blank in block for blank in _WIDE_BLANKS)):
+                batch = self._try(cut, data, n_lines, columns)
             if batch is None:
-                rows = [cells for _, cells in self._rows(line, block)]
-                batch = [strings([cells[column] for cells in rows]) for column in columns]
-            if b"'" in data:
-                batch = [pc.replace_substring_regex(cells, _GUARDED, r"\1") for cells in batch]
+                batch = self._try(self._parse_regular, data, n_lines, columns)
+                if batch is None:
+                    rows = [cells for _, cells in self._rows(line, block)]
+                    batch = [strings([cells[column] for cells in rows]) for column in columns]
+                if b"'" in data:
+                    batch = [pc.replace_substring_regex(cells, _GUARDED, r"\1") for cells in batch]
             self._first_rows.append(self.n_rows)
             self.n_rows += len(batch[0])
             yield batch
@@ -67,6 +74,10 @@ class Table:
         index = bisect_right(self._first_rows, row) - 1
         line, block, _, _ = next(islice(self._blocks(), index, None))
         return next(islice(self._rows(line, block), row - self._first_rows[index], None))[0]
+
+    def fault(self, row: int, problem: str) -> InputError:
+        """Return the error for a problem in a row which has been read."""
+        return self.source.fault(self.line_of(row), problem)
 
     def _blocks(self) -> Iterator[tuple[int, str, bytes, int]]:
         """Yield the first line's number, the text, its UTF-8 and its number of lines."""
@@ -81,6 +92,15 @@ class Table:
                 yield line, block, data, n_lines
             line += n_lines
 
+    def _try(self, cut: Cutter, data: bytes, n_lines: int, columns: Sequence[int]) -> Any:
+        blank_delimited = self.layout.delimiter == " "
+        if self.layout.dictionaries:
+            return None
+        batch = None if blank_delimited and b"\t" in data else cut(data, n_lines, columns)
+        if batch is None and blank_delimited and b'"' not in data:
+            return cut(_squeezed(data), n_lines, columns)
+        return batch
+
     def _parse_regular(self, data: bytes, n_lines: int, columns: Sequence[int]) -> list[Any] | None:
         """Return the columns if every line is a plain row of the right width, else None."""
         layout = self.layout
@@ -88,8 +108,6 @@ class Table:
         for marker in map(str.encode, layout.markers):
             if marker in data and re.search(rb"\n\s*+" + re.escape(marker), b"\n" + data):
                 return None
-        if layout.dictionaries or (blank_delimited and b"\t" in data):
-            return None
         titles = [str(column) for column in range(layout.width)]
         wanted = titles if blank_delimited else [titles[column] for column in set(columns)]
         try:

@@ -1,0 +1,91 @@
+"""One pass over an edge table, which gathers its ends, weights and types."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparsesop.errors import InputError
+from sparsesop.io.arrow import strings
+from sparsesop.io.cells import NameColumns, first_empty, parse_numbers, with_decimal_points
+from sparsesop.io.growing import Growing
+from sparsesop.io.options import Options
+from sparsesop.io.table import Table
+
+LARGE_FILE = 1 << 24  # bytes as stored, from which compiled kernels repay their loading
+_REMEDY = (
+    ", name the decimal mark with decimal= (--decimal), choose other columns with columns= "
+    "(--columns), or pass weights='ignore'"
+)
+
+
+class Contents(NamedTuple):
+    """The columns of an edge table."""
+
+    ends: Any  # its number() gives the names and positions
+    values: Any  # float64, or Arrow strings for networkx's dictionaries
+    types: Any  # dictionary-encoded Arrow strings
+
+
+def collect(
+    table: Table,
+    end_columns: tuple[int, int],
+    valued: int | None,
+    typed: int | None,
+    options: Options,
+    bipartite: bool,
+) -> Contents:
+    """Read the two columns of ends, and the `valued` and `typed` columns unless they are None."""
+    layout = table.layout
+
+    def expected_rows() -> int:
+        return int(table.n_rows * min(1.2 / table.source.share_read, 1e4))
+
+    ends: Any = NameColumns(2)
+    cut = None
+    if is_large := table.source.size() >= LARGE_FILE:
+        from sparsesop.io.interning import InternedColumns
+        from sparsesop.io.scanning import cutter
+
+        ends, cut = InternedColumns(2, expected_rows), cutter(layout)
+    # Where a comma may be the decimal mark, it takes the whole column to tell.
+    as_text = not is_large or layout.dictionaries or options.decimal or layout.delimiter == ";"
+    as_text = as_text or any("," in "".join(row[valued:][:1]) for row in layout.sample)
+    numbers, texts, types = Growing(np.float64, expected_rows), [], []
+
+    def fault(row: int, problem: str) -> InputError:
+        return table.fault(table.n_rows - len(batch[0]) + row, problem)
+
+    extras = [column for column in (valued, typed) if column is not None]
+    for batch in table.batches([*end_columns, *extras], cut):
+        was_cut = not isinstance(batch[0], pa.Array)  # and so has no empty cell
+        if not was_cut and (gaps := [r for r in map(first_empty, batch[:2]) if r is not None]):
+            raise fault(
+                min(gaps),
+                "an end of this edge is missing. Fill it in or remove the row; if other columns "
+                "hold the ends, choose them with columns= (--columns).",
+            )
+        ends.append(_two_sides(batch) if bipartite else batch[:2])
+        if typed is not None:
+            types.append(_arrow(batch[-1]).dictionary_encode())
+        if valued is not None and as_text:
+            texts.append(_arrow(batch[2]))
+        elif valued is not None:
+            numbers.extend(len(batch[2]))[:] = parse_numbers(_arrow(batch[2]), fault, _REMEDY)
+    values = pa.chunked_array(texts) if texts else numbers.values
+    if texts and not layout.dictionaries:
+        texts.clear()
+        values = with_decimal_points(values, options.decimal, layout.delimiter, table.fault)
+        values = parse_numbers(values, table.fault, _REMEDY)
+    return Contents(ends, values, pa.chunked_array(types) if types else None)
+
+
+def _arrow(cells: Any) -> Any:
+    return cells if isinstance(cells, pa.Array) else cells.to_arrow()
+
+
+def _two_sides(batch: list[Any]) -> list[Any]:
+    left, right, nothing = strings(["L", "R", ""])
+    sides = zip((left, right), batch, strict=False)
+    return [pc.binary_join_element_wise(side, _arrow(cells), nothing) for side, cells in sides]

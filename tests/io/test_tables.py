@@ -1,0 +1,209 @@
+"""Edge tables. Each test runs as a small file would, and through the kernels for large ones."""
+
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import sys
+import zipfile
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import sparsesop as sop
+from sparsesop.io import collecting, parquet, source
+
+CLEAN = 'source,target,weight\nNA,007,1.5\n007,7,2\n"x, y",7,0.25\nZoë,7,3\n'
+EDGES = {("007", "NA"): 1.5, ("007", "7"): 2, ("7", "x, y"): 0.25, ("7", "Zoë"): 3}
+BODY = CLEAN.partition("\n")[2]
+SEMICOLONS = "source;target;weight\nNA;007;1,5\n007;7;2\nx, y;7;0,25\nZoë;7;3\n"
+TABS = SEMICOLONS.replace(";", "\t").replace("1,5", "1.5").replace("0,25", ".25")
+
+
+@pytest.fixture(autouse=True, params=["small", "large", "large, in many blocks"])
+def _size(request, monkeypatch):
+    if "large" in request.param:
+        monkeypatch.setattr(collecting, "LARGE_FILE", 0)
+        monkeypatch.setattr(parquet, "LARGE_FILE", 0)
+    if "blocks" in request.param:
+        monkeypatch.setattr(source, "BLOCK_SIZE", 8)
+
+
+def zipped(**members):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w") as archive:
+        for name, text in members.items():
+            archive.writestr(name, text)
+    return stream.getvalue()
+
+
+SPELLINGS = {
+    "clean": CLEAN,
+    "no header": BODY,
+    "no last newline": CLEAN.strip(),
+    "BOM": "\ufeff" + CLEAN,
+    "Unicode text": TABS.replace("\n", "\r\n").encode("utf-16"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "decimal commas": SEMICOLONS,
+    "Excel's hint": "sep=;\n" + SEMICOLONS,
+    "tabs": TABS,
+    "blanks": 'NA  007\t1.5\n 007 7 2 \n"x, y" 7 .25\nZoë 7 3e0\n',
+    "title": "Links of May 2024,,\n\n" + CLEAN,
+    "empty rows": CLEAN.replace("\n", "\n,,\n\n"),
+    "padding": SEMICOLONS.replace(";", " ; ").replace("\n", "\xa0\n"),
+    "upper case": "SOURCE,Target,WEIGHT\n" + BODY,
+    "trailing delimiters": CLEAN.replace("\n", ",\n"),
+    "comments": "# made today\n" + CLEAN.replace("2\n", "2\n# more\n"),
+    "joined files": CLEAN.replace("2\n", "2\nsource,target,weight\n"),
+    "reordered": 'weight,to,note,from\n1.5,007,,NA\n2,7,"a\nb",007\n.25,7,,"x, y"\n3,7,,Zoë\n',
+    "R": '"","from","to","w"\n"1","NA","007",1.5\n"2","007","7",2\n"3","x, y","7",.25\n'
+    '"4","Zoë","7",3\n',
+    "gzip": gzip.compress(CLEAN.encode()),
+    "bz2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zip": zipped(README="Edges.", edges=CLEAN),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_files_as_people_save_them(read, edges_of, spelling):
+    assert edges_of(read(SPELLINGS[spelling])) == EDGES
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("10 2\n2 0\n", [0, 2, 10]),
+        ("10 2\n2 -5\n", [-5, 2, 10]),
+        ("10 2\n2 1234567890123456789\n", [2, 10, 1234567890123456789]),
+        ("10 2\n2 007\n", ["007", "10", "2"]),
+        ("10 2\n2 1:\n", ["10", "1:", "2"]),
+        ("10 2\n2 0x1F\n", ["0x1F", "10", "2"]),
+        ("10 2\n2 99999999999999999999\n", ["10", "2", "99999999999999999999"]),
+        ("#a,#b\n#b,c\n", ["#a", "#b", "c"]),
+    ],
+)
+def test_names_are_integers_only_if_all_are(read, text, names):
+    assert read(text).names == names
+
+
+@pytest.mark.parametrize(
+    ("text", "directed", "weights", "edges"),
+    [
+        ("# Directed graph: x\n# From\tTo\n1\t2\n", True, "unweighted", {(1, 2): 1}),
+        ("# Directed graph: x\n1\t2\n2\t1\n", False, "unweighted", {(1, 2): 1}),
+        ("% asym posweighted\n2 1 5 1600000000\n", True, "affinities", {(2, 1): 5}),
+        ("% sym posweighted\n2 1 5\n1 2 1\n", False, "affinities", {(1, 2): 6}),
+        ("% bip unweighted\n1 1\n", False, "unweighted", {("L1", "R1"): 1}),
+        ("km,from,to\n4,1,2\n3,1,2\n", False, "costs", {(1, 2): 3}),
+        ("from;to;count\n1;2;1.234,5\n", False, "affinities", {(1, 2): 1234.5}),
+        ("1 2 {}\n2 3 {}\n", False, "unweighted", {(1, 2): 1, (2, 3): 1}),
+        ("1 2 {'weight': 2, 'c': 'a b'}\n", False, "affinities", {(1, 2): 2}),
+        (
+            "Source,Target,Type\n2,1,Directed\n2,3,Undirected\n",
+            True,
+            "unweighted",
+            {(2, 1): 1, (2, 3): 1, (3, 2): 1},
+        ),
+    ],
+)
+def test_conventions(read, edges_of, text, directed, weights, edges):
+    graph = read(text)
+    assert (graph.directed, graph.weights, edges_of(graph)) == (directed, weights, edges)
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "remedy"),
+    [
+        ("a,b,1\nb,a,3\n", "does not say whether it is directed", {"directed": True}),
+        ("a,b,1\nb,c,1\nc,d\nd,e,1\n", "line 3: this row has 2 cells", None),
+        ("a,b\nb,c\nc,d,e\n", "line 3: this row has 3 cells", None),
+        ("source,target\na,b\n\n,c\n", "line 4: an end .* is missing", None),
+        ("a,b,1\nb,c,2\nc,d,heavy\n", "line 3: the weight 'heavy'", {"weights": "ignore"}),
+        ("a,b,1\nb,c,\nc,d,2\n", "line 2: the weight is missing", {"weights": "ignore"}),
+        ("a,b,1\nb,c,nan\n", "line 2: .* NaN", {"weights": "ignore"}),
+        ("# x\na,b,1\nb,c,-2\n", "line 3: .* negative", {"weights": "ignore"}),
+        ("a,b,1\nb,c,1e-999\n", "line 2: .* beyond float64", None),
+        ("1 2 1600000000\n2 3 1600000100\n", "line 1: .* timestamp", {"weights": "ignore"}),
+        ("from,to,time\na,b,5\n", "timestamp or a weight", {"weights": "cost"}),
+        ("from,to,x,y\na,b,5,6\n", "any of 'x', 'y'", {"columns": ("from", "to", "y")}),
+        ("a,b,5,6\nb,c,7,8\n", "--columns", {"columns": (0, 1, 3)}),
+        ("a\tb\t1,234\n", "decimals or thousands", {"decimal": ","}),
+        ('a,b\n"b,c\nc,d\n', "line 2: a quote opens", None),
+        ("a,b\nb,Zoë\n".encode("cp1252"), "line 2: .*--encoding", {"encoding": "cp1252"}),
+        ("# Nodes: 3 Edges: 3\n1 2\n2 3\n", "truncated", {"skip": 1}),
+        (gzip.compress(CLEAN.encode())[:-9], "truncated", None),
+        (zipped(one="a,b", two="c,d"), "Name one", None),
+        ("", "empty", None),
+        ("\n# nothing\n", "empty", None),
+        ("source,target\n", "no rows of data", None),
+        ("a\nb\n", "one column", None),
+        ('{"nodes": []}', "JSON", None),
+    ],
+)
+def test_bad_input_names_the_file_the_line_and_the_remedy(read, content, message, remedy):
+    with pytest.raises(sop.InputError, match=rf"graph\.txt.*{message}"):
+        read(content)
+    if remedy:
+        assert read(content, **remedy).n_edges
+
+
+NAMES = st.one_of(
+    st.integers(0, 30).map(str),
+    st.integers(-(10**10), 10**10).map(str),
+    st.text('ab é",;0', min_size=1, max_size=20).map(lambda text: f"long prefix {text}."),
+    st.text("ab1ë", min_size=1, max_size=10),
+)
+
+
+@settings(suppress_health_check=list(HealthCheck))
+@given(
+    rows=st.lists(st.tuples(NAMES, NAMES, st.floats(1e-9, 1e9)), min_size=1, max_size=30),
+    delimiter=st.sampled_from(",;\t "),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC]),
+)
+def test_what_the_csv_module_writes(read, rows, delimiter, quoting):
+    writer = csv.writer(text := io.StringIO(), delimiter=delimiter, quoting=quoting)
+    writer.writerows([("source", "target", "cost"), *rows])
+    sources, targets, costs = zip(*rows, strict=True)
+    if all(name.lstrip("-").isdigit() for name in sources + targets):
+        sources, targets = list(map(int, sources)), list(map(int, targets))
+    expected = sop.Graph.from_edges(sources, targets, costs, weights="cost", directed=True)
+    options = {"delimiter": delimiter, "decimal": "." if delimiter == ";" else None}
+    assert read(text.getvalue(), directed=True, **options).fingerprint() == expected.fingerprint()
+
+
+@pytest.mark.parametrize("spell", ["{}", "{}00001", "n{}", "https://example.org/people/{}"])
+def test_many_names(read, monkeypatch, spell):
+    monkeypatch.setattr(source, "BLOCK_SIZE", 20_000)
+    ends = [
+        [spell.format(i) for i in row]
+        for row in np.random.default_rng(0).integers(1, 9000, (2, 9000))
+    ]
+    text = "".join(f"{u},{v}\n" for u, v in zip(*ends, strict=True))
+    typed = [list(map(int, names)) for names in ends] if spell[0] == "{" else ends
+    expected = sop.Graph.from_edges(*typed, directed=True)
+    assert read(text, directed=True).fingerprint() == expected.fingerprint()
+
+
+def test_networkx_edge_lists(tmp_path):
+    graph = nx.les_miserables_graph()
+    for write in (nx.write_edgelist, nx.write_weighted_edgelist):
+        write(graph, tmp_path / "edges")
+        found = sop.read_graph(tmp_path / "edges")
+        assert (found.adjacency != nx.to_scipy_sparse_array(graph, found.names.tolist())).nnz == 0
+
+
+def test_other_sources(saved, edges_of, monkeypatch, tmp_path):
+    frame = pd.read_csv(io.StringIO(CLEAN), dtype={"target": str}, keep_default_na=False)
+    frame.astype({"source": "category"}).to_parquet(tmp_path / "edges")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(SPELLINGS["gzip"])))
+    archive = saved(zipped(one=CLEAN, two="c,d"), "both.zip")
+    odd = saved(CLEAN, "it's [a] *; DROP.csv")
+    for path in (frame, tmp_path / "edges", "-", io.StringIO(CLEAN), archive / "one", odd):
+        assert edges_of(sop.read_graph(path)) == EDGES
