@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so help appears at once."""
 
+import os
 import sys
 
 from sparsesop.cli import interrupts
@@ -7,6 +8,10 @@ from sparsesop.cli import interrupts
 
 def main() -> None:
     """Run the command that the process was given, and exit with its code."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name) or open(os.devnull, "w")  # noqa: SIM115 (a daemon has none)
+        stream.reconfigure(errors="backslashreplace")
+        setattr(sys, name, stream)
     with interrupts.prompt():
         from sparsesop.cli.app import run
 

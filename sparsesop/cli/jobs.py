@@ -1,5 +1,6 @@
 """``sparsesop neighbors``, ``rows`` and ``export``: long jobs that resume, and their results."""
 
+import logging
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -129,6 +130,7 @@ def _run(
     nodes = None if running.nodes is None else _listed(running.nodes, graph_of(source).names)
     model = model_of(source, modelling)
     if running.scheduler is not None:
+        logging.getLogger("distributed.client").disabled = True  # its tracebacks repeat our errors
         report.say(f"Running on the workers of {running.scheduler}.")
     outcome = write(
         model,
@@ -136,9 +138,7 @@ def _run(
         nodes=nodes,
         shard=shard,
         chunk_size=running.chunk_size,
-        n_jobs=modelling.jobs or -1,
         scheduler=running.scheduler,
-        progress=report.progress,
         **request,
     )
     repaired = f" ({outcome.repaired} had been damaged)" if outcome.repaired else ""

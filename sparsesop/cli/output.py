@@ -90,7 +90,6 @@ class Output:
 
         if self.path is None:
             report.clear()
-            sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
             yield sys.stdout
             return
         with atomic_write(self.path, "w") as file:

@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
+from distributed.comm import get_address_host_port
 from joblib._dask import DaskDistributedBackend
 
 from sparsesop.errors import InputError, SparseSopError
@@ -31,10 +32,9 @@ _RESUME = "Finished chunks are kept: run the same command again."
 def connect(address: str) -> Any:
     """Return a client of the scheduler at `address`."""
     try:
-        if not address.strip():  # Dask would start a cluster of its own
-            raise ValueError("the address is empty")
+        get_address_host_port(address)  # a client that fails on a malformed one hangs on exit
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError, AttributeError) as error:
+    except (OSError, ValueError, TypeError, NotImplementedError) as error:
         raise InputError(
             f"No Dask scheduler answered at {address!r} ({error}). Give the address that "
             "`dask scheduler` printed, such as tcp://127.0.0.1:8786."
@@ -101,7 +101,7 @@ def sent(client: Any, model: Any, folder: JobFolder, name: str) -> Iterator[Task
             f"The Dask cluster had no worker that answered in time ({error}). {_RESUME}"
         ) from error
     except (OSError, CancelledError) as error:
-        raise SparseSopError(f"The Dask cluster was lost ({error}). {_RESUME}") from error
+        raise SparseSopError(f"The Dask cluster was lost. {_RESUME}") from error
 
 
 def _from_parcel(name: str, index: int) -> bytes:

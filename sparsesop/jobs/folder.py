@@ -74,7 +74,8 @@ class JobFolder:
             store.save(Path(path, PLAN), "job", arrays, facts, replace=False)
         folder = cls(path)
         for key, value in plan.facts.items():
-            if (held := folder.facts.get(key)) != value:
+            # The solver that was picked for the first run holds for the rest.
+            if (held := folder.facts.get(key)) != value and key != "chunk_solver":
                 differs = f"{key} is {held!r} there and {value!r} here"
                 if key in ("graph", "nodes"):
                     differs = f"it is for {'another graph' if key == 'graph' else 'other nodes'}"

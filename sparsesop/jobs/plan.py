@@ -36,12 +36,17 @@ class Plan:
         count = graph.n_nodes if listed is None else len(listed)
         if count == 0:
             raise InputError("nodes is empty. List at least one node, or leave it out for all.")
+        dense, solver = request["result"] != "neighbors", model.settings.solver
         if chunk_size is None:
-            chunk_size = _chunk_size(count, graph.n_nodes, request["result"] != "neighbors")
+            chunk_size = _chunk_size(count, graph.n_nodes, dense)
+        # A factor that no single chunk would repay may pay over the whole job.
+        if dense and solver == "auto" and model.choose_solver(count).solver == "direct":
+            solver = "direct"
         facts = {
             "graph": graph.fingerprint(),
             **request,
             **asdict(model.settings),
+            "chunk_solver": solver,
             "nodes": "all" if listed is None else hashlib.sha256(listed.astype("<i8")).hexdigest(),
             "chunk_size": whole_number(chunk_size, "chunk_size"),
             "rows": count,
@@ -83,13 +88,14 @@ class Plan:
         return self.listed[rows.start : rows.stop]
 
     def tuned(self, model: Any) -> Any:
-        """Return the view of `model` that computes chunks: one thread each, with no time limit."""
+        """Set `model` up, and return its view for chunks: one thread each, with no time limit."""
         if self.facts["sparsesop"] != __version__:
             raise InputError(
                 f"The job needs sparsesop {self.facts['sparsesop']}, and a worker has "
                 f"{__version__}. Install the same version everywhere."
             )
-        return model.with_options(n_jobs=1, time_budget=inf, progress=silent)
+        patient = model.with_options(solver=self.facts["chunk_solver"], time_budget=inf)
+        return patient.prepare().with_options(n_jobs=1, progress=silent)
 
     def compute(self, model: Any, rows: range) -> dict[str, np.ndarray]:
         """Return the arrays for some rows, from a `tuned` model."""

@@ -10,7 +10,7 @@ from sparsesop.jobs.folder import CHUNKS, MODEL, JobFolder, check_destination, i
 from sparsesop.jobs.plan import MATRICES, Plan, whole_number
 from sparsesop.jobs.workers import computing, connected
 from sparsesop.parallel import check_n_jobs
-from sparsesop.progress import Progress, silent
+from sparsesop.progress import Progress
 
 
 class Outcome(NamedTuple):
@@ -51,12 +51,12 @@ def write_neighbors(
     chunk_size : int, optional
         Nodes in a chunk. By default there are about 256 chunks.
     n_jobs : int, optional
-        Chunks computed at once, as in joblib. Workers are threads, unless
+        Chunks computed at once, as in joblib; by default the model's. Workers are threads, unless
         ``joblib.parallel_config`` names another backend.
     scheduler : str, optional
         The address of a Dask scheduler, whose workers then do the work.
     progress : callable, optional
-        Called as ``progress(task, done, total)``.
+        Called as ``progress(task, done, total)``; by default the model's.
 
     Examples
     --------
@@ -95,13 +95,14 @@ def _run(
     chunk_size: int | None = None,
     n_jobs: int | None = None,
     scheduler: str | None = None,
-    progress: Progress = silent,
+    progress: Progress | None = None,
 ) -> Outcome:
     if not hasattr(model, "neighbors"):
         raise InputError(f"model is a {type(model).__name__}. Give a SumOverPaths.")
     check_shard(shard)
     check_n_jobs(n_jobs)
     check_destination(path)
+    n_jobs, progress = n_jobs or model.runner.n_jobs, progress or model.runner.progress
     plan = Plan.of(model, request, nodes, chunk_size)
     with connected(scheduler) as client:
         if not is_job(path):  # settings that cannot work should fail before a folder pins them

@@ -72,23 +72,29 @@ def test_a_model_too_large_to_send_goes_through_the_folder(
     assert chunk_files(tmp_path) == plain_run
 
 
-def test_a_new_worker_finishes_what_a_killed_one_began(model, cluster, tmp_path, chunk_files):
-    replacements = []
+@pytest.fixture
+def short_waves(monkeypatch):
+    """Send out 8 chunks at a time, so that the job cannot finish before a kill lands."""
+    monkeypatch.setattr("sparsesop.jobs.workers.IN_FLIGHT", 0)
 
+
+@pytest.mark.usefixtures("short_waves")
+def test_a_new_worker_finishes_what_a_killed_one_began(
+    model, cluster, tmp_path, plain_run, chunk_files
+):
     def replace_the_worker(task, done, total):
         if done == 1:
             cluster.first_worker.kill()
-            replacements.append(cluster.add_worker())
+            cluster.add_worker()
 
     options = {"scheduler": cluster.address, "progress": replace_the_worker}
-    write_neighbors(model, tmp_path / "dask", 5, chunk_size=1, **options)
-    write_neighbors(model, tmp_path / "here", 5, chunk_size=1)
-    assert chunk_files(tmp_path / "dask") == chunk_files(tmp_path / "here")
+    write_neighbors(model, tmp_path, 5, chunk_size=16, **options)
+    assert chunk_files(tmp_path) == plain_run
     (executed,) = cluster.client.run(lambda dask_worker: dask_worker.state.executed_count).values()
-    assert len(replacements) == 1
-    assert 0 < executed < 300
+    assert 11 <= executed < 19
 
 
+@pytest.mark.usefixtures("short_waves")
 def test_losing_the_scheduler_is_an_error_and_the_job_resumes(
     model, cluster, tmp_path, monkeypatch
 ):
@@ -98,7 +104,7 @@ def test_losing_the_scheduler_is_an_error_and_the_job_resumes(
             cluster.scheduler.kill()
 
     monkeypatch.setattr("sparsesop.jobs.cluster.CONNECT_SECONDS", 2)
-    options = {"chunk_size": 1, "scheduler": cluster.address}
+    options = {"chunk_size": 16, "scheduler": cluster.address}
     with pytest.raises(sop.SparseSopError, match="same command again"):
         write_neighbors(model, tmp_path, 5, progress=kill_the_scheduler, **options)
-    assert write_neighbors(model, tmp_path, 5, chunk_size=1).kept >= 1
+    assert write_neighbors(model, tmp_path, 5, chunk_size=16).kept >= 1

@@ -10,6 +10,7 @@ from joblib import parallel_config
 
 import sparsesop as sop
 from sparsesop import jobs, store
+from sparsesop.linalg.choice import Choice
 
 
 def run(model, folder, k=5, **options):
@@ -147,9 +148,25 @@ def test_the_users_files_are_never_overwritten(model, tmp_path, name):
         {"chunk_size": 0},
         {"n_jobs": 0},
         {"scheduler": ""},
+        {"scheduler": "nonsense://x"},
     ],
 )
 def test_bad_arguments_leave_no_folder(model, tmp_path, options):
     with pytest.raises(sop.InputError):
         run(model, tmp_path / "job", **options)
     assert not os.listdir(tmp_path)
+
+
+def test_a_solver_is_chosen_for_the_whole_job_and_then_holds(model, tmp_path, monkeypatch):
+    solvers, z_rows = [], sop.SumOverPaths.z_rows
+
+    def noting_the_solver(self, nodes):
+        solvers.append(self.settings.solver)
+        return z_rows(self, nodes)
+
+    monkeypatch.setattr(sop.SumOverPaths, "z_rows", noting_the_solver)
+    for shard, best in enumerate(["direct", "iterative"]):
+        choice = Choice(best, "", 0.0)
+        monkeypatch.setattr(sop.SumOverPaths, "choose_solver", lambda *_, choice=choice: choice)
+        jobs.write_rows(model, tmp_path, range(32), shard=(shard, 2))
+    assert solvers == ["direct"] * 3  # a trial of one row, then two chunks
