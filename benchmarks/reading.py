@@ -60,10 +60,10 @@ def against_pandas(files):
     print_header("File", "Read as", "sparsesop", "pandas", "Ratio", "pandas with Arrow", "Ratio")
     pa.set_cpu_count(1)
     for (title, path), directed in product(files.items(), (True, False)):
-        ours, sizes = best_time(partial(with_sparsesop, path, directed), 1)
+        ours, sizes = best_time(partial(with_sparsesop, path, directed), 2)
         cells = []
         for engine in ("c", "pyarrow"):
-            theirs, their_sizes = best_time(partial(with_pandas, path, directed, engine), 1)
+            theirs, their_sizes = best_time(partial(with_pandas, path, directed, engine), 2)
             assert their_sizes == sizes
             cells += [seconds(theirs), f"{theirs / ours:.1f}x"]
         print_row(title, "directed" if directed else "undirected", seconds(ours), *cells)

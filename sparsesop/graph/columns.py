@@ -89,9 +89,10 @@ def named_ends(titles: Sequence[Any]) -> tuple[int, int] | None:
 def twin_ends(titles: Sequence[Any]) -> tuple[int, int] | None:
     """Return the first two columns titled like ``id_1`` and ``id_2``, or ``A`` and ``B``."""
     joined = ["".join(words(title)) for title in titles]
+    known = set(joined)
     for position, title in enumerate(joined):
         for one, two in ("12", "ab", "01"):
-            if len(title) > 1 and title.endswith(one) and title[:-1] + two in joined:
+            if len(title) > 1 and title.endswith(one) and title[:-1] + two in known:
                 return position, joined.index(title[:-1] + two)
     return None
 
@@ -134,9 +135,9 @@ def choose_columns(
         ends = titles and (named_ends(titles) or twin_ends(titles))
         source, target = ends or (0, 1)
         others = [column for column in range(width) if column not in (source, target)]
-        if not ends and others:
+        if not ends:
             _refuse_unclear_ends(titles, width, holds_numbers, weights, origin)
-            if titles:
+            if titles and others:
                 notes.append(f"took {titles[0]!r} and {titles[1]!r} as the ends")
         if weights != "ignore":
             weight = choose_weight(titles, others, holds_numbers, weights, origin)
@@ -207,8 +208,8 @@ def _refuse_unclear_ends(
 ) -> None:
     """Refuse to take the first two columns as the ends when others might be."""
     if titles:
-        first = words(titles[0])
-        unclear = first in ([], ["id"], ["index"]) or any(map(weight_kind, titles[:2]))
+        counts_rows = width > 2 and words(titles[0]) in ([], ["id"], ["index"])
+        unclear = counts_rows or any(map(weight_kind, titles[:2]))
     else:
         unclear = width > 3 and not (
             weights == "ignore" and all(map(holds_numbers, range(2, width)))

@@ -2,6 +2,7 @@
 
 import ast
 import reprlib
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
@@ -71,7 +72,7 @@ class NodeNames(Sequence[Any]):
             yield from self[start : start + _BATCH]
 
     def __contains__(self, name: object) -> bool:
-        return self.store.find(name) >= 0
+        return _find(self.store, name) >= 0
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, NodeNames | list | tuple | range):
@@ -107,7 +108,7 @@ class NodeNames(Sequence[Any]):
 
     def index(self, name: Any) -> int:  # type: ignore[override]
         """Return the position of a name, or raise an UnknownNodeError that suggests near ones."""
-        position = self.store.find(name)
+        position = _find(self.store, name)
         if position < 0:
             raise self._unknown(name)
         return position
@@ -123,7 +124,7 @@ class NodeNames(Sequence[Any]):
         # A hash table of every name pays for itself against many binary searches.
         if isinstance(store, Texts) and len(values) > len(self) // 16 + 8:
             store = Objects(self.tolist())
-        return np.fromiter(map(store.find, values), np.int64, len(values))
+        return np.fromiter((_find(store, value) for value in values), np.int64, len(values))
 
     def indices_of(self, names: Iterable[Any]) -> np.ndarray:
         """Return the positions of `names` as an int64 array; each must be a node."""
@@ -143,7 +144,7 @@ class NodeNames(Sequence[Any]):
             with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
                 readings.append(ast.literal_eval(text.strip()))
         for reading in readings:
-            if (position := self.store.find(reading)) >= 0:
+            if (position := _find(self.store, reading)) >= 0:
                 return self[position]
         raise self._unknown(readings[-1] if self.kind == "integer" else text)
 
@@ -190,6 +191,14 @@ class NodeNames(Sequence[Any]):
         else:
             advice = f"Its nodes have names such as {', '.join(map(repr, self[:3]))}."
         return UnknownNodeError(f"The graph has no node {shown}. {advice}")
+
+
+def _find(store: Store, name: Any) -> int:
+    """Return a name's position or -1, trying its accents composed too, as files are read."""
+    position = store.find(name)
+    if position < 0 and isinstance(name, str) and not name.isascii():
+        return store.find(unicodedata.normalize("NFC", name))
+    return position
 
 
 def integer_array(values: Any) -> np.ndarray | None:

@@ -9,6 +9,7 @@ from sparsesop.errors import InputError
 from sparsesop.graph.columns import settle_kind, weight_kind
 from sparsesop.graph.edges import EdgeList
 from sparsesop.graph.names import NodeNames
+from sparsesop.memory import require_memory
 
 
 def library_of(thing: Any) -> str | None:
@@ -63,6 +64,8 @@ def attribute_arrays(records: Iterable[Mapping[Any, Any]]) -> dict[str, np.ndarr
     """Turn a dictionary for each node into an array for each attribute."""
     records = list(records)
     keys = dict.fromkeys(key for record in records for key in record)
+    what = f"Holding {len(keys):,} attributes for each of {len(records):,} nodes"
+    require_memory(8 * len(keys) * len(records), what, "Remove those that few nodes have.")
     return {str(key): attribute_array([record.get(key) for record in records]) for key in keys}
 
 

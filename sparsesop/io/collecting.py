@@ -64,7 +64,8 @@ def collect(
             raise fault(
                 min(gaps),
                 "an end of this edge is missing. Fill it in or remove the row; if other columns "
-                "hold the ends, choose them with columns= (--columns).",
+                "hold the ends, choose them with columns= (--columns); to pass over a title, "
+                "use skip= (--skip).",
             )
         ends.append(_two_sides(batch) if bipartite else batch[:2])
         if typed is not None:

@@ -23,6 +23,7 @@ from sparsesop.graph.frames import state_directions
 from sparsesop.io.arrow import to_numpy
 from sparsesop.io.collecting import collect
 from sparsesop.io.layout import Layout
+from sparsesop.io.name_checks import check_text_names
 from sparsesop.io.options import Options
 from sparsesop.io.records import weigh_by_attribute
 from sparsesop.io.source import Source
@@ -55,7 +56,7 @@ def read_edge_table(source: Source, options: Options) -> EdgeList:
     _check_complete(table, konect is not None)
     names, (sources, targets) = contents.ends.number()
     edges = EdgeList(names, sources, targets, origin=source.name, line_of=table.line_of)
-    edges.notes = [*choice.notes, *table.notes]
+    edges.notes = [*choice.notes, *table.notes, *check_text_names(names, source)]
     if bipartite:
         edges.notes.append("bipartite: the two sides' ids are named L1, L2, ... and R1, R2, ...")
     if konect:

@@ -11,6 +11,7 @@ from sparsesop.io.options import Options
 from sparsesop.io.source import Source
 
 SAMPLE_LINES = 400
+SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!")
 _LONGEST_TITLE = 20  # lines
 _NUMBER = re.compile(r"[-+]?(?:(?:\d[\d.,]*+|[.,]\d++)(?:e[-+]?\d++)?|inf(?:inity)?)", re.I)
 _MISSING = {"nan", "na", "n/a", "#n/a", "null", "none", "?", "-"}
@@ -47,7 +48,8 @@ class Layout:
 
     def is_marked(self, line: str) -> bool:
         """Return whether a line starts with a comment's marker."""
-        return line.lstrip().startswith(tuple(self.markers))
+        line = line.lstrip()
+        return line.startswith(tuple(self.markers)) and not line.startswith(SPREADSHEET_ERRORS)
 
     def could_be_row(self, line: str) -> bool:
         """Return whether a marked line might be a row whose first name starts with the marker."""
@@ -68,6 +70,8 @@ def is_number(cell: str) -> bool:
 def split_cells(line: str, delimiter: str) -> list[str]:
     """Return the cells of a line, unquoted and less their padding."""
     if delimiter == " ":
+        if line.isascii() and '"' not in line and line.replace("\t", " ").isprintable():
+            return line.split()
         line = line.replace("\t", " ").strip()
     if '"' in line:
         try:

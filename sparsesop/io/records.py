@@ -60,10 +60,11 @@ def weigh_by_attribute(
     """Give the edges the values of the attribute that is their weight, if one is."""
     if options.weights == "ignore" or len(options.columns or "...") == 2:
         return
-    keys = list(dict.fromkeys(key for record in records for key in record))
+    examples = {key: value for record in records for key, value in record.items()}
+    keys = list(examples)
 
     def holds_numbers(column: int) -> bool:
-        value = next(record[keys[column]] for record in records if keys[column] in record)
+        value = examples[keys[column]]
         return isinstance(value, Real) and not isinstance(value, bool)
 
     chosen: int | None

@@ -10,6 +10,7 @@ import os
 import re
 import sys
 import tarfile
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -123,6 +124,8 @@ class Source:
                     member = (extract or archive.extractfile)(self._member)
                 except RuntimeError:
                     raise InputError(f"{self.name} is encrypted. Unpack it first.") from None
+                except ValueError as error:  # an offset outside the archive
+                    raise zipfile.BadZipFile(error) from None
                 stream = _decompress(stack.enter_context(member), stack)
             yield stream
 
@@ -153,6 +156,10 @@ class Source:
         with self.open():
             return self._size
 
+    def line_with(self, text: str) -> int:
+        """Return the first line that holds `text`."""
+        return _line_with(text, self.blocks())
+
     def fault(self, line: int, problem: str) -> InputError:
         """Return the error for a problem on a line, counted from 1."""
         return InputError(f"{self.name}, line {line}: {problem}")
@@ -178,19 +185,18 @@ class Source:
                     block += "" if block.endswith("\n") else text.readline(MAX_LINE)
                 if "\0" in block:
                     raise InputError(f"{self.name} is not text, or is corrupt: it has null bytes.")
-                block = block.replace("\ufeff", "")  # left by joining files
+                # Joining files leaves byte-order marks inside; macOS keeps accents apart.
+                block = unicodedata.normalize("NFC", block.replace("\ufeff", ""))
                 if not self._raw.closed:
                     self.share_read = self._raw.tell() / self._size
                     if self._size > 16 * BLOCK_SIZE:
                         self.progress("Reading", min(self._raw.tell(), self._size), self._size)
                 yield block if block.endswith("\n") else block + "\n"
         except UnicodeError as error:
-            lines = 1
             with self._text("replace") as lenient:
-                while (block := lenient.read(BLOCK_SIZE)) and "\ufffd" not in block:
-                    lines += block.count("\n")
+                line = _line_with("\ufffd", iter(lambda: lenient.read(BLOCK_SIZE), ""))
             raise self.fault(
-                lines + block.partition("\ufffd")[0].count("\n"),
+                line,
                 f"this is not {getattr(error, 'encoding', 'valid')} text. Save the file as UTF-8, "
                 "or name its encoding, such as encoding='cp1252' (--encoding cp1252) for Excel's "
                 "plain CSV in Western Europe and the Americas.",
@@ -232,6 +238,16 @@ class Source:
             raise InputError(
                 f"{self.name} is truncated or corrupt ({error}). Copy or download it again."
             ) from None
+
+
+def _line_with(text: str, blocks: Iterator[str]) -> int:
+    line = 1
+    for block in blocks:
+        above, found, _ = block.partition(text)
+        line += above.count("\n")
+        if found:
+            break
+    return line
 
 
 def _peek(stream: IO[bytes], size: int) -> bytes:

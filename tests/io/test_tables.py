@@ -47,6 +47,7 @@ SPELLINGS = {
     "no last newline": CLEAN.strip(),
     "BOM": "\ufeff" + CLEAN,
     "Unicode text": TABS.replace("\n", "\r\n").encode("utf-16"),
+    "accents apart": CLEAN.replace("ë", "e\u0308"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "decimal commas": SEMICOLONS,
@@ -138,7 +139,11 @@ def test_conventions(read, edges_of, text, directed, weights, edges):
         ("a,b\nb,Zoë\n".encode("cp1252"), "line 2: .*--encoding", {"encoding": "cp1252"}),
         ("# Nodes: 3 Edges: 3\n1 2\n2 3\n", "truncated", {"skip": 1}),
         (gzip.compress(CLEAN.encode())[:-9], "truncated", None),
+        (zipped(one="a,b")[:-6] + b"\0\0\1\0\0\0", "corrupt|cannot be read", None),
         (zipped(one="a,b", two="c,d"), "Name one", None),
+        ("#N/A,2\n2,3\n", "line 1: #N/A is a spreadsheet's error", None),
+        ("1,2.0\n2,3.0\n", "line 1: 2.0 and 2 are one number", None),
+        ("source,weight\na,2\n", "not clear which hold", {"columns": (0, 1)}),
         ("", "empty", None),
         ("\n# nothing\n", "empty", None),
         ("source,target\n", "no rows of data", None),
@@ -189,6 +194,15 @@ def test_many_names(read, monkeypatch, spell):
     typed = [list(map(int, names)) for names in ends] if spell[0] == "{" else ends
     expected = sop.Graph.from_edges(*typed, directed=True)
     assert read(text, directed=True).fingerprint() == expected.fingerprint()
+
+
+def test_notes_say_why_numbers_became_text(read):
+    assert "since 'n/a' is not a plain integer" in repr(read("1,2\n2,3\n3,n/a\n"))
+
+
+def test_a_name_is_found_with_its_accents_apart(read):
+    graph = read("Zoe\u0308,a\nZoë,b\n")
+    assert graph.indices_of(["Zoe\u0308", "Zoë"]).tolist() == [0, 0]
 
 
 def test_networkx_edge_lists(tmp_path):

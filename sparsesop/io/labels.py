@@ -1,7 +1,7 @@
-"""Files that go with a graph: a label for each node, and lists of sets of nodes."""
+"""A label for each node, from a table or from the node attributes of a graph file."""
 
-import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from sparsesop.errors import InputError
@@ -10,10 +10,10 @@ from sparsesop.graph.columns import find_column, words
 from sparsesop.graph.name_stores import as_integer
 from sparsesop.graph.objects import library_of
 from sparsesop.io.cells import typed_names
-from sparsesop.io.layout import split_cells
+from sparsesop.io.name_checks import check_spellings
 from sparsesop.io.options import Options
 from sparsesop.io.reading import read_graph, recognise
-from sparsesop.io.source import Source, bare_name
+from sparsesop.io.source import Source
 from sparsesop.io.table import Table
 
 _NODE_WORDS = ("node", "id", "vertex", "name")
@@ -61,60 +61,12 @@ def read_labels(
     return _text_labels(source, options, like)
 
 
-def read_sets(
-    path: Any,
-    graph: Any = None,
-    *,
-    named: bool | None = None,
-    delimiter: str | None = None,
-    skip: int = 0,
-    comments: str | None = None,
-    encoding: str | None = None,
-) -> list[list[Any]]:
-    """Return the sets of nodes in a file that has one set a line, such as communities or casts.
-
-    Names are typed as by `read_labels`, and a member listed twice counts once. With `named`, each
-    line starts with the set's own name, which is passed over; that is the default for SNAP's
-    ``.circles``. Several members of an archive are read as one file.
-
-    >>> from io import StringIO
-    >>> read_sets(StringIO("1 2 3\\n3 4\\n"))
-    [[1, 2, 3], [3, 4]]
-    """
-    options = Options(delimiter=delimiter, skip=skip, comments=comments)
-    sets = []
-    for source in Source(path, encoding).members("*.circles"):
-        has_names = bare_name(source.name).endswith(".circles") if named is None else named
-        sets += [row[has_names:] for row in _set_rows(source, options)]
-    distinct = list({name: None for members in sets for name in members})
-    if not distinct:
-        raise InputError(f"{source.name} is empty: it lists no set.")
-    like = None if graph is None else as_graph(graph).names
-    typed = dict(zip(distinct, typed_names(distinct, like), strict=True))
-    return [[typed[name] for name in dict.fromkeys(members)] for members in sets if members]
-
-
-def _set_rows(source: Source, options: Options) -> list[list[str]]:
-    lines = source.read_text().split("\n")[options.skip :]
-    delimiter = options.delimiter
-    if hint := re.fullmatch(r"sep=([\t ,;|])", lines[0].strip() if lines else ""):
-        delimiter, lines = delimiter or hint[1], lines[1:]
-    if options.comments is None:  # "#python" is a name
-        lines = [line for line in lines if not re.match(r"\s*[#%]([#%\s]|$)", line)]
-    else:
-        lines = [line for line in lines if not line.lstrip().startswith(tuple(options.comments))]
-    lines = [line for line in lines if line.strip()]
-    if delimiter is None:
-        bare = [re.sub(r'"[^"]*"', "", line) for line in lines[:1000]]
-        counts = {mark: sum(mark in line for line in bare) for mark in "\t;,|"}
-        delimiter = max(counts, key=counts.__getitem__)
-        spaced = sum(" " in line.strip() and delimiter not in line for line in bare)
-        delimiter = delimiter if counts[delimiter] >= max(1, spaced / 2) else " "
-    return [cells for line in lines if (cells := [*filter(None, split_cells(line, delimiter))])]
-
-
 def _text_labels(source: Source, options: Options, like: NodeNames | None) -> dict[Any, Any]:
     table = Table(source, options)
+    if table.layout.titles is None and options.header is None:
+        top = table.layout.sample[0]
+        if _titled(top, _NODE_WORDS, exact=True) and _titled(top, _LABEL_WORDS, exact=True):
+            table = Table(source, replace(options, header=True))
     layout = table.layout
     if layout.titles is None and options.header is None and like is not None:
         first, *others = typed_names([row[0] for row in layout.sample], like)
@@ -132,6 +84,8 @@ def _text_labels(source: Source, options: Options, like: NodeNames | None) -> di
         labels += label_cells.to_pylist()
     if "" in nodes:
         raise source.fault(table.line_of(nodes.index("")), "the node is missing. Fill it in.")
+    for cells in (nodes, labels):
+        check_spellings(set(cells) - {""}, source)
     distinct = [*filter(None, dict.fromkeys(labels))]
     typed = dict(zip(distinct, typed_names(distinct), strict=True))
     return _one_label_each(

@@ -1,0 +1,55 @@
+"""Names that show a table to have been damaged on its way through a spreadsheet or a script."""
+
+from collections.abc import Collection, Container
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sparsesop.graph import NodeNames
+from sparsesop.graph.name_stores import Texts
+from sparsesop.io.arrow import strings, to_numpy
+from sparsesop.io.layout import SPREADSHEET_ERRORS, is_number
+from sparsesop.io.source import Source
+
+_INTEGER = r"^(0|-?[1-9]\d*)$"
+_FLOAT = r"^-?\d+(\.0+|(\.\d+)?[eE][-+]\d+)$"  # as programs print whole numbers
+
+
+def check_spellings(texts: Collection[str], source: Source) -> None:
+    """Make the checks of `check_text_names` on distinct strings."""
+    _refuse_spreadsheet_errors(texts, source)
+    if any("." in text or "+" in text for text in texts):
+        check_text_names(NodeNames(sorted(texts)), source)
+
+
+def check_text_names(names: NodeNames, source: Source) -> list[str]:
+    """Refuse one number spelled two ways, and return a note if numbers had to be taken as text."""
+    if not isinstance(names.store, Texts):
+        return []
+    _refuse_spreadsheet_errors(names, source)
+    sample = names[:: len(names) // 100 + 1]
+    if 2 * sum(map(is_number, sample)) <= len(sample):
+        return []
+    texts = strings(names.store)
+    integers, floats = (to_numpy(pc.match_substring_regex(texts, p)) for p in (_INTEGER, _FLOAT))
+    if integers.all():  # but too long for int64
+        return []
+    if (integers | floats).all():
+        values = to_numpy(texts.cast(pa.float64()))
+        twice = np.flatnonzero(floats & np.isin(values, values[integers]))
+        if twice.size:
+            one, other = names[integers & (values == values[twice[0]])][0], names[twice[0]]
+            raise source.fault(
+                source.line_with(other),
+                f"{other} and {one} are one number, but would be two names. Write it one way.",
+            )
+    return [f"names are text, since {names[integers.argmin()]!r:.60} is not a plain integer"]
+
+
+def _refuse_spreadsheet_errors(cells: Container[str], source: Source) -> None:
+    """Refuse what a failed formula leaves, which would otherwise pass for a name."""
+    for error in SPREADSHEET_ERRORS:
+        if error in cells:
+            problem = f"{error} is a spreadsheet's error. Correct the cell or remove its row."
+            raise source.fault(source.line_with(error), problem)
