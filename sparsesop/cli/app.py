@@ -9,6 +9,9 @@ from cyclopts import App, CycloptsError, Parameter
 from sparsesop import __version__
 from sparsesop.cli import report
 from sparsesop.cli.betweenness import betweenness
+from sparsesop.cli.classify import classify
+from sparsesop.cli.cliques import cliques
+from sparsesop.cli.embed import embed
 from sparsesop.cli.info import info
 from sparsesop.cli.jobs import export, neighbors, rows
 from sparsesop.cli.prepare import prepare
@@ -20,6 +23,9 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     info,
     similar,
     betweenness,
+    classify,
+    embed,
+    cliques,
     prepare,
     neighbors,
     rows,

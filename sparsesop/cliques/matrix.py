@@ -1,6 +1,7 @@
 """CliqueMatrix: which named nodes belong to which cliques."""
 
 import operator
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array, csc_array, csr_array, triu
 
+from sparsesop import store
 from sparsesop.cliques.checks import undirected
 from sparsesop.cliques.sets import NodeSets
 from sparsesop.errors import InputError
@@ -183,6 +185,10 @@ class CliqueMatrix:
         graph = undirected(graph)
         every_node = len(np.unique(self.matrix.indices)) == graph.n_nodes
         return every_node and not any(pairs.nnz for pairs in self.differences(graph))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a folder that `sparsesop.load` opens. An earlier save there is replaced."""
+        store.save(path, "cliques", *self.to_arrays())
 
     def to_arrays(self) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
         """Return everything as plain arrays and JSON-able facts."""

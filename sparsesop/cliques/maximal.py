@@ -85,6 +85,7 @@ def list_maximal(topology: Topology, limit: int, progress: Progress = silent) ->
         if total > limit:
             return None
         require_memory(32.0 * held, "Listing the maximal cliques", _REMEDY)
+    progress("Listing maximal cliques", topology.n_nodes, topology.n_nodes)
     return NodeSets.joined(parts)
 
 

@@ -22,6 +22,7 @@ def count_triangles(graph: Topology, edges: np.ndarray, progress: Progress) -> n
     while done < len(edges):
         progress("Counting triangles", done, len(edges))
         done += _count_triangles(graph, edges[done:], near, counts[done:])
+    progress("Counting triangles", done, done)
     return counts
 
 

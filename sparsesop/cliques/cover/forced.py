@@ -55,6 +55,7 @@ def forced_cliques(graph: Topology, progress: Progress) -> tuple[NodeSets, np.nd
             _reduce(graph, state)
         if tally["cliques"] == before:
             break
+    progress("Finding forced cliques", m, m)
     found = NodeSets(state.indptr[: tally["cliques"] + 1], state.members[: tally["members"]])
     return NodeSets(found.indptr.copy(), found.members.copy()), state.is_open
 

@@ -33,6 +33,7 @@ def cover_greedily(
         progress("Covering edges", done, len(edges))
         ledger = with_room(ledger)
         done += _cover(graph, ledger, edges[done:])
+    progress("Covering edges", len(edges), len(edges))
     return ledger
 
 

@@ -16,6 +16,7 @@ from sparsesop.progress import Progress, silent
 POLISH_SWEEPS = 4  # regrowths of each greedy clique, on average, in the fast pass
 REPAIR_SHARE = 0.2  # of the moves in a search
 WORK_PER_LOOK = 2_000_000  # a few milliseconds between looks at the clock
+SEARCHING = "Searching"  # the task during which an interrupt still leaves a cover
 _NEVER = 1 << 62
 
 
@@ -45,7 +46,7 @@ class CoverSearch:
         self._needed = independent_edges(self._core, edges)
         self._ledger = cover_greedily(self._core, self._ledger, edges, progress)
         save(self._ledger)
-        self.run(POLISH_SWEEPS * self._read("best"), progress, repair_share=0.0)
+        self._move(POLISH_SWEEPS * self._read("best"), 0.0, "Polishing the cover", progress)
         if not self.optimal:
             self._needed = max(self._needed, priced_edges(self._core, edges))
 
@@ -59,25 +60,30 @@ class CoverSearch:
         """Whether the best cover meets the bound."""
         return self._read("best") <= self._needed
 
-    def run(
-        self, steps: int, progress: Progress = silent, *, repair_share: float = REPAIR_SHARE
-    ) -> None:
+    def run(self, steps: int, progress: Progress = silent) -> None:
         """Make `steps` moves, or fewer if the cover is proved optimal."""
-        start = self._read("clock")
-        while not self.optimal and (done := self._read("clock") - start) < steps:
-            progress("Improving the cover", done, steps)
-            self._advance(start + steps, repair_share)
+        self._move(min(steps, _NEVER), REPAIR_SHARE, SEARCHING, progress)
 
     def run_for(self, seconds: float, progress: Progress = silent) -> None:
         """Search for `seconds`, or less if the cover is proved optimal. Progress is in ms."""
         start, total = time.perf_counter(), int(min(1000 * seconds, _NEVER))
         while not self.optimal and (spent := time.perf_counter() - start) < seconds:
-            progress("Searching", int(1000 * spent), total)
+            progress(SEARCHING, int(1000 * spent), total)
             self._advance(_NEVER, REPAIR_SHARE)
+        if total:
+            progress(SEARCHING, total, total)
 
     def best(self) -> NodeSets:
         """Return the smallest cover so far. Some of its members may be redundant."""
         return NodeSets.joined([self._forced, saved_cover(self._ledger).renamed(self._core.nodes)])
+
+    def _move(self, steps: int, repair_share: float, task: str, progress: Progress) -> None:
+        start = self._read("clock")
+        while not self.optimal and (done := self._read("clock") - start) < steps:
+            progress(task, done, steps)
+            self._advance(start + steps, repair_share)
+        if steps:
+            progress(task, steps, steps)
 
     def _advance(self, until: int, repair_share: float) -> None:
         self._ledger = with_room(self._ledger)

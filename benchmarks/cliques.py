@@ -1,0 +1,206 @@
+"""Covers, clusters and maximal cliques, beside networkx and NetworKit on one thread.
+
+Name the tables to print (covers, actors, exact, quality, speed, maximal), or none for all.
+"""
+
+import sys
+from functools import partial
+
+import networkit as nk
+import networkx as nx
+import numpy as np
+from scipy.sparse import csr_array
+
+import sparsesop as sop
+from benchmarks.harness import best_time, data_file, peak_bytes, print_header, print_row, seconds
+from sparsesop.cliques import best_match_f1, maximal_cliques
+
+FILES = {
+    "Political Books": "papers/polbooks.gml",
+    "brock200_2": "papers/brock200_2.clq",
+    "ca-GrQc": "formats/CA-GrQc.txt.gz",
+    "com-DBLP": "large/com-dblp.csv.gz",
+    "Enron": "large/email-Enron.txt.gz",
+    "wiki-Vote": "large/wiki-Vote.txt.gz",
+    "ego-Facebook": "large/facebook_combined.txt.gz",
+    "Epinions": "large/soc-Epinions1.txt.gz",
+    "Slashdot": "large/soc-Slashdot0902.txt.gz",
+    "Krogan": "roads/krogan2006_core.txt",
+    "STRING": "roads/4932.protein.physical.links.v12.0.txt.gz",
+}
+MOST_PERCOLATED = 5000  # maximal cliques; networkx compares them in pairs
+once = partial(best_time, repeats=1)
+
+
+def public(*names):
+    """Yield the name and the graph of each file that is at hand."""
+    for name in names:
+        if path := data_file(FILES[name]):
+            yield name, sop.read_graph(path, directed=False)
+
+
+def with_hub(graph, degree):
+    """Join node 0 to `degree` random nodes."""
+    edges, n = graph.edge_list(), graph.n_nodes
+    spokes = np.random.default_rng(0).choice(np.arange(1, n), degree, replace=False)
+    ends = np.append(edges.sources, np.zeros(degree, int)), np.append(edges.targets, spokes)
+    return sop.Graph.from_edges(*ends, directed=False)
+
+
+def in_networkit(graph):
+    edges = graph.edge_list()
+    copy = nk.Graph(graph.n_nodes, weighted=graph.weighted)
+    weights = edges.affinities if graph.weighted else np.ones(graph.n_edges)
+    for i, j, weight in zip(edges.sources.tolist(), edges.targets.tolist(), weights, strict=True):
+        if i != j:
+            copy.addEdge(i, j, weight)
+    return copy
+
+
+def covers():
+    print_header("Graph", "Edges", "Lower bound", "Fast pass", "Time", "Search", "Cliques")
+    limits = dict.fromkeys(list(FILES)[:4], 2) | dict.fromkeys(list(FILES)[4:9], 20)
+    for name, graph in public(*limits):
+        took, fast = once(partial(sop.clique_cover, graph))
+        best = sop.clique_cover(graph, time_limit=limits[name])
+        assert best.is_exact(graph)
+        search = "none needed" if fast.optimal else f"{limits[name]} s"
+        counts = (f"{count:,}" for count in (graph.n_edges, best.lower_bound, len(fast)))
+        print_row(name, *counts, seconds(took), search, f"{len(best):,}, largest {best.sizes[0]}")
+
+
+def actors():
+    if path := data_file("large/actor.dat.gz"):
+        peak = peak_bytes(
+            "import sys, time, sparsesop as sop\n"
+            f"graph = sop.CliqueMatrix.from_sets(sop.read_sets({str(path)!r})).to_graph()\n"
+            "start = time.perf_counter(); cover = sop.clique_cover(graph)\n"
+            "took = time.perf_counter() - start\n"
+            "print(graph, cover, f'{took:.1f} s, exact:', cover.is_exact(graph), file=sys.stderr)"
+        )
+        print(f"Peak memory, with reading and checking: {peak / 1e9:.2f} GB")
+
+
+def exact():
+    print_header("Graph", "Seeds", "Exact", "Columns", "Non-zeros", "Largest", "Longest time")
+    for name, graph in public("Political Books", "brock200_2"):
+        fit = partial(sop.clique_decomposition, graph, beta=10, exact=True)
+        times, found = zip(*(once(partial(fit, seed=seed)) for seed in range(20)), strict=True)
+        figures = np.array([(len(z), z.nnz, z.sizes[0]) for z in found])
+        ranges = (f"{column.min():,} to {column.max():,}" for column in figures.T)
+        print_row(name, 20, sum(z.is_exact(graph) for z in found), *ranges, seconds(max(times)))
+
+
+def lfm(graph):
+    copy = in_networkit(graph)
+    took, cover = once(lambda: nk.community.LFM(copy, nk.scd.LFMLocal(copy)).run().getCover())
+    return took, [graph.names_at(list(cover.getMembers(s))) for s in cover.getSubsetIds()]
+
+
+def percolation(graph, known):
+    """Return networkx's best score for k from 3 to 6, or None if there are too many cliques."""
+    try:
+        cliques = list(maximal_cliques(graph, limit=MOST_PERCOLATED))
+    except sop.BudgetError:
+        return None
+    communities = partial(nx.community.k_clique_communities, nx.Graph(), cliques=cliques)
+    return max(best_match_f1(communities(k), known) for k in range(3, 7))
+
+
+def bigclam(graph, known):
+    """Fit p = 1 - exp(-F F') by multiplicative updates, told the count; return the best score."""
+    n, count = graph.n_nodes, sum(len(members) >= 3 for members in known)
+    random, edges = np.random.default_rng(0), graph.adjacency.tocoo()
+    F = (graph.adjacency[random.choice(n, count)].T > 0) + 0.05 * random.random((n, count))
+    for _ in range(150):
+        chance = -np.expm1(-1e-4 - (F @ F.T)[edges.row, edges.col])
+        pull = csr_array((1 / chance, (edges.row, edges.col)), shape=(n, n)) @ F
+        F = np.maximum(F * np.sqrt(pull / (F.sum(axis=0) - F + 1e-9)), 1e-9)
+    return max(
+        best_match_f1(sop.CliqueMatrix(least < F, graph.names), known) for least in (0.1, 0.3, 0.5)
+    )
+
+
+def networks_with_answers():
+    for density in (0.8, 0.6):
+        yield f"planted, p = {density}", *sop.datasets.planted(density=density, seed=100)
+    cuts = {"Krogan": [0], "STRING": [995, 970, 900, 700, 400]}
+    for name, whole in public(*cuts):
+        complexes = sop.read_sets(data_file("roads/CYC2008_complexes.txt"))
+        for cut in cuts[name]:
+            scores = whole.adjacency * (whole.adjacency >= cut)
+            kept = np.flatnonzero(scores.sum(axis=0))
+            names = [protein.removeprefix("4932.") for protein in whole.names_at(kept)]
+            graph = sop.Graph(scores[kept][:, kept], names=names)
+            known = [[x for x in members if x in graph.names] for members in complexes]
+            yield f"{name}, score {cut} or more" if cut else name, graph, known
+
+
+def quality():
+    titles = (
+        "sparsesop",
+        "unweighted",
+        "Percolation",
+        "LFM",
+        "BigCLAM",
+        "sparsesop time",
+        "LFM time",
+    )
+    print_header("Network", "Edges", *titles)
+    for name, graph, known in networks_with_answers():
+        plain = sop.Graph(graph.adjacency > 0, names=graph.names)
+        took, found = once(partial(sop.clique_decomposition, graph))
+        peers = [lfm(graph), lfm(plain)]
+        scores = (
+            best_match_f1(found, known),
+            best_match_f1(sop.clique_decomposition(plain), known),
+            percolation(plain, known),
+            max(best_match_f1(sets, known) for _, sets in peers),
+            bigclam(plain, known),
+        )
+        cells = ("too many cliques" if score is None else f"{score:.3f}" for score in scores)
+        print_row(name, f"{graph.n_edges:,}", *cells, seconds(took), seconds(peers[0][0]))
+
+
+def speed():
+    print_header("Graph", "Edges", "Largest degree", "Learned link", "beta=10", "Cover")
+    made = {
+        "social with a hub": with_hub(sop.datasets.social(40_000), 10_000),
+        "a tenth of that": with_hub(sop.datasets.social(4_000), 1_000),
+        "planted with a hub": with_hub(sop.datasets.planted(26_000)[0], 10_000),
+        "a tenth of this": with_hub(sop.datasets.planted(2_600)[0], 1_000),
+        "complete": sop.Graph(np.ones((1000, 1000)) - np.eye(1000)),
+        "star": sop.Graph(nx.star_graph(100_000)),
+        "complete bipartite": sop.Graph(nx.complete_bipartite_graph(300, 300)),
+    }
+    for name, graph in [*made.items(), *public("Enron", "com-DBLP")]:
+        fit = partial(sop.clique_decomposition, graph, restarts=1)
+        runs = once(fit), once(partial(fit, beta=10)), once(partial(sop.clique_cover, graph))
+        cells = (seconds(took) + ", not converged" * (z.converged is False) for took, z in runs)
+        print_row(name, f"{graph.n_edges:,}", f"{np.diff(graph.indptr).max():,}", *cells)
+
+
+def maximal():
+    print_header("Graph", "Maximal cliques", "sparsesop", "NetworKit", "networkx")
+    for name, graph in public("brock200_2", "Enron", "wiki-Vote", "com-DBLP"):
+        copy, other = in_networkit(graph), nx.Graph(graph.adjacency)
+        ours, found = best_time(partial(maximal_cliques, graph))
+        theirs, listed = best_time(lambda g=copy: nk.clique.MaximalCliques(g).run())
+        slow, count = once(lambda g=other: sum(1 for _ in nx.find_cliques(g)))
+        assert len(found) == len(listed.getCliques()) == count
+        print_row(name, f"{count:,}", *map(seconds, (ours, theirs, slow)))
+
+
+def main():
+    nk.setNumberOfThreads(1)
+    nk.setSeed(0, False)
+    tables = {table.__name__: table for table in (covers, actors, exact, quality, speed, maximal)}
+    small = sop.datasets.planted(100)[0]  # compile every kernel before the clock starts
+    sop.clique_decomposition(small)
+    sop.clique_decomposition(small, beta=10, exact=True)
+    for name in sys.argv[1:] or tables:
+        tables[name]()
+
+
+if __name__ == "__main__":
+    main()
