@@ -25,8 +25,8 @@ FILES = {
     "facebook": ("labelled/musae_facebook_edges.csv.gz", "labelled/musae_facebook_target.csv.gz"),
 }
 
-# These played no part in choosing the defaults. scikit-learn bundles the tables.
-UNSEEN = ("digits", "breast-cancer", "wine", "blocks", "two-sided")
+# Graphs of other kinds, which need no files: scikit-learn bundles the three tables.
+MADE = ("digits", "breast-cancer", "wine", "blocks", "two-sided")
 
 
 class LabelledSet(NamedTuple):
@@ -43,8 +43,8 @@ class LabelledSet(NamedTuple):
 
 
 def load(name):
-    """Read a set from the folder that SPARSESOP_DATA names, or make one of `UNSEEN`."""
-    if name in UNSEEN:
+    """Read a set from the folder that SPARSESOP_DATA names, or make one of `MADE`."""
+    if name in MADE:
         adjacency, labels = _blocks(name) if name in ("blocks", "two-sided") else _nearest(name)
         return LabelledSet(sop.Graph(adjacency, directed=False), np.arange(len(labels)), labels)
     graph_file, label_file = FILES[name]

@@ -16,7 +16,7 @@ REPELLED = 5  # random nodes for each path
 PATHS_PER_CALL = 1 << 19
 LONGEST_PATH = 16
 SOFT = 0.3  # keeps the repulsion of two close nodes finite
-TRAVEL = 80.0  # the first step size times the number of paths from each node
+TRAVEL = 64.0  # the first step size times the number of paths from each node, in one dimension
 
 
 class Steps(NamedTuple):
@@ -103,7 +103,7 @@ def settle(steps: Steps, start: np.ndarray, seed: int, progress: Progress) -> np
     state = np.random.SeedSequence(seed).generate_state(1, np.uint64)
     # A small graph can afford more and shorter steps, which leave less noise.
     paths_per_node = int(np.clip(4e6 / len(x), 200, 3000))
-    total, rate = paths_per_node * len(x), TRAVEL / paths_per_node
+    total, rate = paths_per_node * len(x), min(TRAVEL * np.cbrt(x.shape[1]) / paths_per_node, 0.5)
     for first in range(0, total, PATHS_PER_CALL):  # Ctrl-C lands between calls
         last = min(first + PATHS_PER_CALL, total)
         _descend(steps, x, first, last, total, rate, state)

@@ -22,10 +22,10 @@ from sparsesop.learn.shares import lengths
 from sparsesop.learn.trials import Trials
 from sparsesop.learn.views import Views
 
-USUAL_WEIGHTS = {"near": 0.3, "far": 0.65, "one step": 0.25, "two steps": 0.75, "vote": 1.05}
-USUAL_PRIOR_WEIGHT = 0.65
+USUAL_WEIGHTS = {"near": 0.1, "far": 1.1, "one step": 0.2, "two steps": 0.8, "vote": 1.0}
+USUAL_PRIOR_WEIGHT = 0.3
 # Standard deviations of the prior.
-WEIGHT_SPREAD, CONSTANT_SPREAD, TRAIT_SPREAD = 0.65, 0.55, 0.35
+WEIGHT_SPREAD, CONSTANT_SPREAD, TRAIT_SPREAD = 0.45, 0.55, 0.35
 MOST_MIXED_CLASSES = 64  # the table of class against class grows with the square
 FEW_LABELS, ENOUGH_HIDDEN = 50, 4000
 TRIAL_WORK = 1e8  # arcs times classes, over all the trials that hide labels

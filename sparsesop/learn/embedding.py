@@ -69,7 +69,7 @@ def _is_whole(value: Any) -> bool:
 
 
 def _by_paths(model: SumOverPaths, dimensions: int, seed: int) -> np.ndarray:
-    graph, settings, runner = model.graph.to_undirected(), model.settings, model._engine.runner
+    graph, settings, runner = model.graph.to_undirected(), model.settings, model.runner
     affinities = Affinities(graph, settings.reference)
     order, rank = affinities.numbering
     rng = np.random.default_rng(seed)

@@ -57,12 +57,15 @@ def signed(x: np.ndarray) -> np.ndarray:
 
 
 def _offsets(group: np.ndarray, spread: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Move the groups out around the largest, and part coincident nodes. Group 0 is isolated."""
+    """Move the groups out around the largest, and part coincident nodes.
+
+    Group 0 is the isolated nodes, which nothing tells apart, so they share one point.
+    """
     sizes = np.bincount(group)
     shifts = rng.standard_normal((len(sizes), len(spread)))
     radius = ISLANDS * np.sqrt(len(spread) / 2) * rng.uniform(1, 1.3, len(sizes))
     shifts *= (radius / np.linalg.norm(shifts, axis=1))[:, None]
     sizes[0] = 0
     shifts[sizes.argmax()] = 0
-    jitter = np.where(group == 0, 0.1, 1e-3)[:, None]
+    jitter = np.where(group == 0, 0.0, 1e-3)[:, None]
     return spread * (shifts[group] + jitter * rng.standard_normal((len(group), len(spread))))

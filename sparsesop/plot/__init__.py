@@ -18,6 +18,7 @@ from sparsesop.plot.matrices import (  # noqa: E402
     incidence,
 )
 from sparsesop.plot.points import embedding  # noqa: E402
+from sparsesop.plot.positions import layout  # noqa: E402
 
 __all__ = [
     "adjacency",
@@ -30,6 +31,7 @@ __all__ = [
     "covariance",
     "embedding",
     "incidence",
+    "layout",
     "node_values",
     "save",
     "similarity",

@@ -1,7 +1,6 @@
 """Making figures, putting users' text on them, and saving them."""
 
 import sys
-import warnings
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -57,6 +56,5 @@ def save(axes: Any, path: str | PathLike[str], *, dpi: float = 150) -> None:
     """Write the figure of some axes, or of an array of them, whole or not at all."""
     format = check_destination(path)
     figure = np.ravel(axes)[0].figure.figure
-    with atomic_write(Path(path).expanduser()) as file, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the box shows that well enough
+    with atomic_write(Path(path).expanduser()) as file:
         figure.savefig(file, format=format, dpi=dpi)

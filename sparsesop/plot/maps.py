@@ -15,7 +15,7 @@ from sparsesop.graph import Graph, as_graph
 from sparsesop.paths import SumOverPaths
 from sparsesop.paths.settings import MEASURES, check_choice
 from sparsesop.plot.canvas import MOST_VECTORS, axes_or_new, dot_area, plain
-from sparsesop.plot.positions import locate
+from sparsesop.plot.positions import layout
 
 HEAT = ListedColormap(colormaps["inferno_r"](np.linspace(0.08, 0.95, 256)))
 GREY = "#b9bec5"
@@ -48,7 +48,7 @@ def node_values(
             f"the {graph.n_nodes:,} nodes, in the order of graph.names."
         )
     values = np.where((values > 0) | (not log), values, np.nan)
-    points = locate(graph, positions)
+    points = layout(graph, positions)
     return _colour_nodes(axes_or_new(ax), graph, points, values, _scale(values, log), label)
 
 
@@ -69,7 +69,7 @@ def similarity(
     """
     check_choice("measure", measure, MEASURES)
     graph, source = model.graph, model.graph.index(node)
-    points = locate(graph, positions, model)
+    points = layout(model, positions)
     # A colour shows two digits at best, and a loose tolerance keeps long lists cheap.
     rough = model.with_options(tol=max(model.settings.tol, 1e-4))
     _, found, scores = rough.neighbors(1000, [node], measure=measure)
@@ -94,7 +94,7 @@ def similarity(
 
 def betweenness(model: SumOverPaths, positions: Any = None, *, ax: Axes | None = None) -> Axes:
     """Colour the nodes by betweenness, on a logarithmic scale. See `node_values`."""
-    graph, points = model.graph, locate(model.graph, positions, model)
+    graph, points = model.graph, layout(model, positions)
     values = model.betweenness()
     values = np.where(values > 0, values, np.nan)
     ax = _colour_nodes(axes_or_new(ax), graph, points, values, _scale(values, True), "betweenness")
@@ -104,7 +104,7 @@ def betweenness(model: SumOverPaths, positions: Any = None, *, ax: Axes | None =
 
 def arc_flow(model: SumOverPaths, positions: Any = None, *, ax: Axes | None = None) -> Axes:
     """Draw each edge darker and wider for more flow, both ways together. See `node_values`."""
-    points, flow = locate(model.graph, positions, model), model.arc_flow()
+    points, flow = layout(model, positions), model.arc_flow()
     edges = triu(flow + flow.T, 1, format="coo")
     used = edges.data > 0
     ends, values = np.column_stack([edges.row, edges.col])[used], edges.data[used]

@@ -10,11 +10,11 @@ from scipy.sparse.csgraph import shortest_path
 from scipy.spatial.distance import cdist
 
 from sparsesop.errors import InputError
-from sparsesop.graph import Graph
+from sparsesop.graph import Graph, as_graph
 from sparsesop.graph.columns import words
 from sparsesop.io.cells import parse_numbers, typed_names, with_decimal_points
 from sparsesop.io.options import Options
-from sparsesop.io.source import Source
+from sparsesop.io.source import Source, bare_name
 from sparsesop.io.table import Table
 from sparsesop.learn import embed
 from sparsesop.learn.affinities import reciprocal
@@ -24,12 +24,14 @@ SMALL = 300  # nodes that can each be given room; an embedding would draw them i
 _AXES = (("x", "y"), ("longitude", "latitude"), ("lon", "lat"), ("lng", "lat"), ("long", "lat"))
 
 
-def locate(graph: Graph, positions: Any, model: SumOverPaths | None = None) -> np.ndarray:
-    """Return (n, 2) coordinates, with NaN for a node that has none.
+def layout(source: Any, positions: Any = None) -> np.ndarray:
+    """Return (n, 2) coordinates for a graph or a model, with NaN for a node that has none.
 
     `positions` is an array, a dict by name, or a file of node, x and y. By default they are the
-    graph's own attributes, or else a layout.
+    graph's own attributes, or else computed: pass the result on to draw several figures alike.
     """
+    model = source if isinstance(source, SumOverPaths) else None
+    graph = model.graph if model else as_graph(source)
     if positions is None:
         if (own := _from_attributes(graph)) is not None:
             return own
@@ -99,7 +101,8 @@ def _stress_layout(graph: Graph) -> np.ndarray:
 def _read(path: str | PathLike[str], graph: Graph) -> dict[Any, np.ndarray]:
     """Read names from the first column, and x and y from those so titled or else the next two."""
     source = Source(path, None).only_member()
-    table = Table(source, Options())
+    is_tntp = bare_name(source.name).endswith(".tntp")  # whose rows may end in a semicolon
+    table = Table(source, Options(delimiter=" " if is_tntp else None))
     if table.layout.width < 3:
         raise InputError(f"{source.name} needs three columns: a node, its x and its y.")
     titles = ["".join(words(title)) for title in table.layout.titles or ()]

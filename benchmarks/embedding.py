@@ -1,0 +1,93 @@
+"""How well embeddings keep classes together, and how long a large one takes.
+
+python -m benchmarks.embedding [accuracy] [speed] [figures]
+"""
+
+import sys
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.manifold import spectral_embedding
+from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
+from sklearn.neighbors import KNeighborsClassifier
+
+import sparsesop as sop
+from benchmarks.harness import best_time, data_file, print_header, print_row, seconds
+from experiments import labelled_sets
+
+DIMENSIONS = (2, 16)
+
+
+def neighbour_accuracy(coordinates, data):
+    """Return the cross-validated accuracy of a vote among the ten nearest nodes, in percent."""
+    points = coordinates[data.graph.indices_of(data.nodes)]
+    repeats = 5 if len(points) < 2000 else 1
+    folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=0)
+    return 100 * cross_val_score(KNeighborsClassifier(10), points, data.labels, cv=folds).mean()
+
+
+def spectral(graph, dimensions):
+    """Return scikit-learn's embedding. Its default solver factorises, which hubs make slow."""
+    adjacency = csr_matrix(graph.to_undirected().adjacency, copy=True)
+    solver = "lobpcg" if graph.n_nodes > 10_000 else None
+    return spectral_embedding(
+        adjacency, n_components=dimensions, eigen_solver=solver, random_state=0
+    )
+
+
+def accuracy():
+    """Print the accuracy on each labelled set."""
+    warnings.simplefilter("ignore")  # of disconnected graphs and of small classes
+    print_header("Set", *(t for d in DIMENSIONS for t in (f"{d} dimensions", "spectral")))
+    for name in [*labelled_sets.FILES, *labelled_sets.MADE[:4]]:
+        data = labelled_sets.load(name)
+        model = sop.SumOverPaths(data.graph)
+        found = [x for d in DIMENSIONS for x in (sop.embed(model, d), spectral(data.graph, d))]
+        print_row(name, *(f"{neighbour_accuracy(x, data):.1f}" for x in found))
+
+
+def speed():
+    """Print the time on com-DBLP, and the fewest nodes that an axis effectively sits on."""
+    path = data_file("large/com-dblp.csv.gz")
+    graph = sop.read_graph(path) if path else sop.datasets.social(300_000)
+    sop.embed(sop.datasets.social(5000))
+    print_header("Graph", "Dimensions", "Time", "Least participation")
+    for dimensions in DIMENSIONS:
+        time, x = best_time(lambda d=dimensions: sop.embed(sop.SumOverPaths(graph), d), 1)
+        spread = ((x**2).sum(axis=0) ** 2 / (x**4).sum(axis=0)).min()
+        print_row(f"{graph.n_nodes:,} nodes", dimensions, seconds(time), f"{spread:,.0f} nodes")
+
+
+def figures(n=100_000):
+    """Print the time to compute, draw and save each figure of a road network as a PNG."""
+    graph, plot = sop.datasets.road(n), sop.plot
+    model, cliques = sop.SumOverPaths(graph), sop.clique_cover(graph)
+    places = np.column_stack(np.divmod(np.arange(n), np.ceil(np.sqrt(n))))
+    drawings = {
+        "similarity": lambda: plot.similarity(model, n // 2, places),
+        "betweenness": lambda: plot.betweenness(model, places),
+        "arc_flow": lambda: plot.arc_flow(model, places),
+        "embedding": lambda: plot.embedding(places, np.arange(n) // 9000),
+        "incidence": lambda: plot.incidence(graph),
+        "clique_overview": lambda: plot.clique_overview(graph, cliques),
+        "covariance": lambda: plot.covariance(cliques.matrix @ cliques.matrix.T),
+    }
+    print_header("Figure", "Time")
+    with TemporaryDirectory() as folder:
+        for name, draw in drawings.items():
+            time, _ = best_time(lambda draw=draw: plot.save(draw(), Path(folder, "a.png")), 2)
+            print_row(name, seconds(time))
+
+
+def main():
+    """Run the parts that the command line names, or all."""
+    parts = {"accuracy": accuracy, "speed": speed, "figures": figures}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
+
+
+if __name__ == "__main__":
+    main()
