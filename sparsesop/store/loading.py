@@ -2,6 +2,7 @@
 
 import mmap
 import os
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from math import prod
 from pathlib import Path
@@ -13,6 +14,8 @@ from sparsesop.errors import InputError
 from sparsesop.store.manifest import checksum, damaged, read_manifest
 
 _CLASSES = {"model": "SumOverPaths", "cliques": "CliqueMatrix", "covariance": "CliqueCovariance"}
+_BLOCK = 1 << 18  # bytes; a block stays in the cache between being read and being summed
+_READERS = 8
 
 
 class Saved(NamedTuple):
@@ -50,8 +53,11 @@ def read(path: str | os.PathLike[str], *, verify: bool = True) -> Saved:
         raise InputError(f"A {type(path).__name__} cannot be loaded. Give the path of a folder.")
     folder = Path(os.path.expanduser(path))
     manifest = read_manifest(folder)
+    entries = manifest["arrays"]
     try:
-        arrays = {key: _map(folder, entry, verify) for key, entry in manifest["arrays"].items()}
+        with ThreadPoolExecutor(min(_READERS, os.cpu_count() or 1)) as pool:
+            mapped = pool.map(lambda entry: _map(folder, entry, verify), entries.values())
+            arrays = dict(zip(entries, mapped, strict=True))
     except InputError:
         if read_manifest(folder) == manifest:
             raise
@@ -65,10 +71,12 @@ def _map(folder: Path, entry: dict[str, Any], verify: bool) -> np.ndarray:
         with open(folder / name, "rb") as file:
             if (size := os.fstat(file.fileno()).st_size) != entry["bytes"]:
                 raise damaged(folder, f"{name} has {size:,} bytes instead of {entry['bytes']:,}")
+            # Read, not mapped, so that only pages which queries touch count as resident.
+            if verify and checksum(iter(lambda: file.read(_BLOCK), b"")) != entry["crc32"]:
+                raise damaged(folder, f"{name} does not match its checksum")
+            file.seek(0)
             # Copy-on-write, not read-only: Numba compiles a kernel anew for read-only arrays.
             pages = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY)
-            if verify and checksum(pages) != entry["crc32"]:
-                raise damaged(folder, f"{name} does not match its checksum")
             np.lib.format.read_magic(file)
             shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
             flat = np.frombuffer(pages, dtype, prod(shape), file.tell())

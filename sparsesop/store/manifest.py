@@ -4,6 +4,7 @@ import json
 import os
 import re
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -21,9 +22,12 @@ def is_saved(path: str | os.PathLike[str]) -> bool:
     return os.path.isfile(os.path.join(path, MANIFEST))
 
 
-def checksum(data: Any, start: int = 0) -> str:
-    """Return the CRC-32 of a buffer, in hexadecimal."""
-    return f"{zlib.crc32(data, start):08x}"
+def checksum(parts: Iterable[Any]) -> str:
+    """Return the CRC-32 of some buffers laid end to end, in hexadecimal."""
+    crc = 0
+    for part in parts:
+        crc = zlib.crc32(part, crc)
+    return f"{crc:08x}"
 
 
 def damaged(folder: Path, cause: str) -> InputError:
@@ -71,4 +75,4 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def _checksum_of(content: dict[str, Any]) -> str:
-    return checksum(json.dumps(content, sort_keys=True).encode())
+    return checksum([json.dumps(content, sort_keys=True).encode()])

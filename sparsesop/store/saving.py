@@ -4,7 +4,6 @@ import os
 import re
 import secrets
 import shutil
-import zlib
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from io import BytesIO
@@ -109,7 +108,7 @@ def _write_array(folder: Path, key: str, array: np.ndarray) -> dict[str, Any]:
     header = BytesIO()
     np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(array))
     data = array.ravel("K").view(np.uint8)
-    digest = checksum(data, zlib.crc32(header.getvalue()))
+    digest = checksum([header.getvalue(), data])
     file = f"{key}.{digest}.npy"
     _write_file(folder / file, [header.getvalue(), data])
     return {"file": file, "bytes": header.tell() + len(data), "crc32": digest}
