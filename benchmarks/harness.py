@@ -26,6 +26,23 @@ def peak_bytes(code):
     return 1024 * int(done.stdout.split()[-1])
 
 
+def memory_bytes(setup, work):
+    """Run both in a new process; return what `work` adds to resident memory, held and at most."""
+    code = f"""
+{setup}
+import ctypes, pathlib
+def resident(field):
+    ctypes.CDLL(None).malloc_trim(0)
+    return int(pathlib.Path('/proc/self/status').read_text().split(field)[1].split()[0])
+before = resident('VmRSS:')
+pathlib.Path('/proc/self/clear_refs').write_text('5')  # resets the peak
+{work}
+print(resident('VmRSS:') - before, resident('VmHWM:') - before)
+"""
+    done = subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE, check=True)
+    return [1024 * int(kilobytes) for kilobytes in done.stdout.split()[-2:]]
+
+
 def data_file(relative):
     """Return a file of the public data folder, or None if that is not set up."""
     folder = os.environ.get("SPARSESOP_DATA")

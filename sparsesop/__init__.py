@@ -20,6 +20,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "CliqueCovariance": "cliques.covariance",
     "CliqueMatrix": "cliques",
+    "DiffusionKernel": "cliques.diffusion",
     "Graph": "graph",
     "NodeClassifier": "learn",
     "SumOverPaths": "paths",
@@ -27,6 +28,7 @@ _HOMES = {
     "clique_decomposition": "cliques",
     "embed": "learn",
     "load": "store",
+    "random_covariance": "cliques.covariance",
     "read_graph": "io",
     "read_labels": "io",
     "read_neighbors": "jobs",

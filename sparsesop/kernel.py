@@ -6,6 +6,8 @@ from typing import Any
 
 from numba import njit
 
+_LEAN_INSIDE = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first call, serially and without the GIL; cache where a folder is writable.
@@ -26,13 +28,19 @@ def lean_kernel(function: Callable[..., Any]) -> Any:
     Counting costs two atomic operations for each array in each inner call, which shows when
     tuples of arrays pass through short steps.
     """
-    return _cached(njit(nogil=True, error_model="numpy", _nrt=False)(function))
+    return _cached(
+        njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)
+    )
+
+
+def lean_part(function: Callable[..., Any]) -> Any:
+    """Compile a large part of a lean kernel, without the slow-to-compile way in from Python."""
+    return njit(error_model="numpy", **_LEAN_INSIDE)(function)
 
 
 def lean_step(function: Callable[..., Any]) -> Any:
     """Compile a small step of lean kernels, which LLVM must inline into them."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return njit(error_model="numpy", forceinline=True, **options)(function)
+    return njit(error_model="numpy", forceinline=True, **_LEAN_INSIDE)(function)
 
 
 def _cached(compiled: Any) -> Any:

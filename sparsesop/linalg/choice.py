@@ -74,6 +74,8 @@ class Planner:
             return Choice(solver, "as asked", self.iteration_seconds(work, self.likely_steps))
         if solver == "multigrid":
             return Choice(solver, "as asked", self._multigrid_seconds(work))
+        if self.iterative.matrix.is_small:
+            return Choice("direct", "the matrix is small enough to invert", work.weigh(1e-4, 2e-4))
         if solver == "direct":
             seconds = self._direct_seconds(work, self.required_analysis(), factored)
             return Choice(solver, "as asked", seconds)
@@ -191,6 +193,7 @@ class Planner:
     def _steps_for(self, leak: float) -> float:
         """Steps per digit on a mesh: Gauss-Seidel leaves a condition number near 1 / (4 leak)."""
         steps = 0.3 + 0.55 * (1 - leak) / sqrt(max(leak, 1e-30))
+        steps = min(steps, 3 * sqrt(self.iterative.matrix.n))  # the mesh's width limits it too
         return steps if self.iterative.matrix.balance is not None else 1.5 * steps
 
     def _step_seconds(self, work: Work) -> float:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sparsesop.linalg.dense import DenseFactor
 from sparsesop.linalg.system import Scratch
 
 if TYPE_CHECKING:
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 class DirectSystem:
     """Triangular solves, whose first answer nearly always passes the residual check."""
 
-    factor: "Factor"
+    factor: "Factor | DenseFactor"
 
     def sturdier(self) -> None:
         """Nothing is sturdier."""

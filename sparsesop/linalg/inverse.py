@@ -10,6 +10,7 @@ import numpy as np
 from sparsesop.errors import ConvergenceError
 from sparsesop.lazy import Memo, lazy
 from sparsesop.linalg.choice import NARROW, Choice, Planner, Work, check_solver
+from sparsesop.linalg.dense import DenseFactor
 from sparsesop.linalg.factored import DirectSystem
 from sparsesop.linalg.iterative import IterativeSystem
 from sparsesop.linalg.lanes import LANES
@@ -64,6 +65,8 @@ class Inverse:
     @lazy
     def direct(self) -> DirectSystem:
         """The direct solver."""
+        if self.matrix.is_small:
+            return DirectSystem(DenseFactor.of(self.matrix))
         from sparsesop.linalg.direct import factorise
 
         analysis = self.planner.required_analysis()

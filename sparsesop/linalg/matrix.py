@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from sparsesop.lazy import lazy
 
+SMALL = 128
 BALANCE_RANGE = 1e16  # a wider spread of `balance` would hide nodes from conjugate gradients
 
 
@@ -34,6 +35,11 @@ class MMatrix:
     def n(self) -> int:
         """The number of rows."""
         return len(self.leak)
+
+    @property
+    def is_small(self) -> bool:
+        """Whether a dense inverse is the fastest way to solve."""
+        return self.n <= SMALL
 
     @lazy
     def transposed(self) -> csr_array:

@@ -84,9 +84,8 @@ def associate(
     else:
         row = h
         row *= mirror
-        row *= along_rows(balance, row)
-        row.reshape(len(r), -1)[sources, lanes] += 1.0
-    arrived = walk.arrive(row)
+        row.reshape(len(r), -1)[sources, lanes] += 1 / balance[sources]
+    arrived = walk.arrive_from(row, scratch.empty("rhs"))
     arrived *= along_rows(marginals.per_arrival, arrived)
     arrived *= row_scale
     values += arrived
@@ -96,8 +95,9 @@ def associate(
 
 def largest_other(logs: np.ndarray, items: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Return for each of `items` the largest of `logs` at `others`, leaving the item itself out."""
-    best = others[logs[others].argmax()]
-    runner_up = logs[others[others != best]].max(initial=-np.inf)
+    values = logs[others]
+    best = others[values.argmax()]
+    runner_up = values.max(initial=-np.inf, where=others != best)
     return np.where(items == best, runner_up, logs[best])
 
 

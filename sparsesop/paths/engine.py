@@ -57,6 +57,7 @@ class Engine:
         self.shared, self.walk, self.settings, self.runner = shared, shared.walk, settings, runner
         self.tol = settings.tol
         self.error = max(min(self.tol, 1e-6) * 1e-3, FINEST)
+        self.local = not self.walk.matrix.is_small if settings.local is None else settings.local
         self.inverse = Inverse(self.walk.matrix, settings.solver, runner, shared.solvers)
         self.memo = shared.by_accuracy.get((self.error, settings.solver), Memo)
 

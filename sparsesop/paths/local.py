@@ -38,8 +38,9 @@ class Pusher:
 
     def budget(self, count: int) -> float:
         """Return the work for one of `count` items, past which a global solve is the better buy."""
-        size = len(self.tables.arcs[0][1]) + 12 * len(self.tables.facts)
-        return max(5e5, 0.6 * size) if count <= 4 else max(1.5e5, 0.35 * size)
+        tables = self.tables
+        size = len(tables.pulls) * (len(tables.arcs[0][1]) + 12 * len(tables.facts))
+        return max(1e6, 0.12 * size) if count <= 4 else max(3e5, 0.1 * size)
 
     def run(self, kernel: Any, *arguments: Any) -> float:
         """Call a kernel of `push`, and return the work that it did."""
@@ -61,7 +62,7 @@ class Pusher:
             np.zeros((4, slots), index),
             *np.zeros((4, 4, slots)),
             np.zeros((5, 6)),
-            np.zeros(slots, index),
+            *np.zeros((2, slots), index),
             *np.zeros((2, slots)),
         )
 

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from sparsesop.errors import InputError
 from sparsesop.graph import Graph, as_graph
 from sparsesop.linalg.choice import Choice
-from sparsesop.linalg.entries import z_lines
+from sparsesop.linalg.entries import work_of, z_lines
 from sparsesop.linalg.runner import DEFAULT_TIME_BUDGET, Runner
 from sparsesop.memory import require_memory
 from sparsesop.paths import arcs as arc_moments
@@ -56,6 +56,9 @@ class SumOverPaths:
         The accuracy of every result, down to 1e-12. Each method says what it is relative to.
     solver : {"auto", "iterative", "direct", "multigrid"}
         For global solves. `choice` shows what "auto" picked, and why.
+    local : bool, optional
+        Whether to try local pushes before global solves; by default, unless the graph is tiny.
+        False spares a one-off query the time to compile or load them.
     n_jobs : int, optional
         Threads, counted as in joblib. It never changes a result.
     time_budget : float
@@ -80,6 +83,7 @@ class SumOverPaths:
         reference: str = "natural",
         tol: float = 1e-6,
         solver: str = "auto",
+        local: bool | None = None,
         n_jobs: int | None = None,
         time_budget: float = DEFAULT_TIME_BUDGET,
         progress: Progress | None = None,
@@ -88,7 +92,7 @@ class SumOverPaths:
             raise InputError("theta and entropy determine each other. Give only one of them.")
         graph, runner = as_graph(graph), Runner(n_jobs, time_budget, progress or silent)
         settings = Settings(
-            default_theta(graph) if theta is None else theta, reference, tol, solver
+            default_theta(graph) if theta is None else theta, reference, tol, solver, local
         )
         check_reference(graph, reference)
         walk = Walk.of(graph, reference, settings.theta)
@@ -104,8 +108,13 @@ class SumOverPaths:
 
     @property
     def settings(self) -> Settings:
-        """theta, reference, tol and solver."""
+        """theta, reference, tol, solver and local."""
         return self._engine.settings
+
+    @property
+    def runner(self) -> Runner:
+        """n_jobs, time_budget and progress."""
+        return self._engine.runner
 
     @property
     def theta(self) -> float:
@@ -251,6 +260,10 @@ class SumOverPaths:
         check_choice("measure", measure, ("z", *MEASURES))
         return as_operator(self._engine, measure)
 
+    def choose_solver(self, n_rows: int) -> Choice:
+        """Return the solver that `z_rows` would use for that many rows, and the reason."""
+        return self._engine.inverse.choose(work_of(n_rows, self.settings.tol))
+
     def prepare(self) -> "SumOverPaths":
         """Do the set-up that queries share now, and return the model."""
         self._engine.prepare()
@@ -261,13 +274,14 @@ class SumOverPaths:
         *,
         tol: float | None = None,
         solver: str | None = None,
+        local: bool | None = None,
         n_jobs: int | None = None,
         time_budget: float | None = None,
         progress: Progress | None = None,
     ) -> "SumOverPaths":
         """Return the model with some options changed. The two share their set-up."""
         engine, view = self._engine, copy.copy(self)
-        settings = _changed(engine.settings, tol=tol, solver=solver)
+        settings = _changed(engine.settings, tol=tol, solver=solver, local=local)
         runner = _changed(engine.runner, n_jobs=n_jobs, time_budget=time_budget, progress=progress)
         view._engine = Engine(engine.shared, settings, runner)
         return view
@@ -313,7 +327,7 @@ class SumOverPaths:
         self._engine = Engine(saved.restore(graph, settings, *prepared), settings, runner)
 
     def __repr__(self) -> str:
-        graph, (theta, reference, tol, solver) = self.graph, asdict(self.settings).values()
+        graph, (theta, reference, tol, solver, _) = self.graph, asdict(self.settings).values()
         return (
             f"<SumOverPaths: {graph.n_nodes:,} nodes, theta={theta:.6g}, reference={reference!r}, "
             f"tol={tol:g}, solver={solver!r}>"

@@ -25,7 +25,7 @@ def top_lists(engine: Engine, sources: np.ndarray, k: int, measure: str) -> List
         return lists
     rows = np.flatnonzero(marginals.arriving[sources])
     lists.counts[rows] = push.UNSETTLED
-    if len(rows) and engine.dominant.node < 0:
+    if len(rows) and engine.local and engine.dominant.node < 0:
         _rank_locally(engine, sources, rows, measure, lists, what)
     rows = np.flatnonzero(lists.counts == push.UNSETTLED)
     if len(rows):

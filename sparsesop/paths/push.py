@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsesop.kernel import lean_kernel, lean_step
-from sparsesop.linalg.lanes import load, store
+from sparsesop.kernel import lean_kernel, lean_part, lean_step
+from sparsesop.linalg.lanes import load, prefetch, store
 
 WEIGHT, EASE = 0, 1  # of Tables.pulls
 READ, BY_NORM, BY_PEAK, PEAK_WEIGHT = 0, 1, 2, 3  # of Tables.reach
@@ -33,7 +33,7 @@ class Tables(NamedTuple):
     """What pushes read. See `tables.build_tables`."""
 
     arcs: tuple[tuple[np.ndarray, np.ndarray, np.ndarray], ...]  # W and W', as CSR arrays
-    pulls: np.ndarray  # (sides, n, 2): a node's weight in the norm, and 1 / the cost of its push
+    pulls: np.ndarray  # (sides, 2 n): each node's weight in the norm, and 1 / its cost to push
     reach: np.ndarray  # (sides, n, 4): the scale of its entry, two error factors, its peak weight
     facts: np.ndarray  # (n, 4): its tilt, sqrt(b), and bounds on 1 / sqrt(v)
     fronts: np.ndarray  # (measure, term, bucket, 2): error factors that cover every node
@@ -51,6 +51,7 @@ class Workspace(NamedTuple):
     weight: np.ndarray
     ease: np.ndarray
     state: np.ndarray  # (5, 6)
+    queue: np.ndarray  # (slots,) the slots that one round pushes
     candidates: np.ndarray  # (slots,) nodes that may be listed
     low: np.ndarray  # bounds on their scores
     high: np.ndarray
@@ -81,21 +82,37 @@ def _spread(arcs: Any, space: Workspace, push: int, node: int, amount: float, co
 
 
 @lean_step
+def _look_ahead(arcs: Any, space: Workspace, push: int, turn: int, last: int) -> None:
+    """Start the three dependent fetches of a push: its row, its arcs, and their slots."""
+    indptr, indices, values = arcs
+    nodes, queue = space.nodes[push], space.queue
+    prefetch(indptr, load(nodes, load(queue, min(turn + 12, last))))
+    start = load(indptr, load(nodes, load(queue, min(turn + 6, last))))
+    prefetch(indices, start)
+    prefetch(indices, start + 15)
+    prefetch(values, start)
+    prefetch(values, start + 8)
+    node = load(nodes, load(queue, min(turn + 2, last)))
+    for p in range(load(indptr, node), min(load(indptr, node + 1), load(indptr, node) + 64)):
+        prefetch(space.slots[push], load(indices, p))
+
+
+@lean_step
 def _fits(arcs: Any, space: Workspace, node: int, count: int) -> bool:
     touched = count + load(arcs[0], node + 1) - load(arcs[0], node)
     return min(touched, space.slots.shape[1]) < space.nodes.shape[1]
 
 
-@lean_kernel
+@lean_part
 def _survey(tables: Tables, space: Workspace, push: int, count: int, work: float) -> None:
     """Measure the residual's norm, and the typical gain per unit of work in pushing it."""
     state, pulls = space.state[push], tables.pulls[push & 1]
     nodes, residual = space.nodes[push], space.residual[push]
     weight, ease = space.weight[push], space.ease[push]
     for slot in range(int(state[SURVEYED]) + 1, count + 1):
-        node = np.uintp(load(nodes, slot))
-        store(weight, slot, pulls[node, WEIGHT])
-        store(ease, slot, pulls[node, EASE])
+        prefetch(pulls, 2 * load(nodes, min(slot + 48, count)))
+        store(weight, slot, load(pulls, 2 * np.intp(load(nodes, slot)) + WEIGHT))
+        store(ease, slot, load(pulls, 2 * np.intp(load(nodes, slot)) + EASE))
     energy = urgency = 0.0
     for slot in range(1, count + 1):
         gain = load(residual, slot) * load(weight, slot) * load(residual, slot)
@@ -107,7 +124,7 @@ def _survey(tables: Tables, space: Workspace, push: int, count: int, work: float
     space.state[SPENT, WORK] += work + 0.3 * count + 10
 
 
-@lean_kernel
+@lean_part
 def _begin(tables: Tables, space: Workspace, first: int, node: int) -> bool:
     """Replace a node's pushes by first steps from `node`. Return whether they fit."""
     for side in range(len(tables.pulls)):
@@ -126,28 +143,33 @@ def _begin(tables: Tables, space: Workspace, first: int, node: int) -> bool:
     return True
 
 
-@lean_kernel
+@lean_part
 def _deepen(tables: Tables, space: Workspace, push: int, goal: float, budget: float) -> bool:
     """Push until the residual's norm is at most `goal`. Return whether room and budget lasted."""
     state, arcs = space.state[push], tables.arcs[push & 1]
     nodes, residual, settled = space.nodes[push], space.residual[push], space.settled[push]
-    weight, ease = space.weight[push], space.ease[push]
+    weight, ease, queue = space.weight[push], space.ease[push], space.queue
     while state[NORM] > goal:
         # Far from the goal, a lower threshold saves rounds; near it, a higher one saves pushes.
-        threshold = state[URGENCY] * max(0.03, 0.6 * (goal / state[NORM]) ** 2)
-        count, work, left = int(state[COUNT]), 0.0, budget - space.state[SPENT, WORK]
+        threshold = state[URGENCY] * max(0.03, 0.5 * (goal / state[NORM]) ** 2)
+        count, queued = int(state[COUNT]), 0
         for slot in range(1, count + 1):
             amount = load(residual, slot)
-            if amount * load(weight, slot) * amount * load(ease, slot) > threshold:
-                node = load(nodes, slot)
-                work += 1.0 / load(ease, slot)
-                if work > left or not _fits(arcs, space, node, count):
-                    state[COUNT] = count
-                    space.state[SPENT, WORK] += work
-                    return False
-                store(residual, slot, 0.0)
-                store(settled, slot, load(settled, slot) + amount)
-                count = _spread(arcs, space, push, node, amount, count)
+            store(queue, queued, slot)
+            queued += amount * load(weight, slot) * amount * load(ease, slot) > threshold
+        work, left = 0.0, budget - space.state[SPENT, WORK]
+        for turn in range(queued):
+            _look_ahead(arcs, space, push, turn, queued - 1)
+            slot = load(queue, turn)
+            node, amount = load(nodes, slot), load(residual, slot)
+            work += 1.0 / load(ease, slot)
+            if work > left or not _fits(arcs, space, node, count):
+                state[COUNT] = count
+                space.state[SPENT, WORK] += work
+                return False
+            store(residual, slot, 0.0)
+            store(settled, slot, load(settled, slot) + amount)
+            count = _spread(arcs, space, push, node, amount, count)
         if work == 0.0:
             return False
         _survey(tables, space, push, count, work)
@@ -162,7 +184,7 @@ def _reached(tables: Tables, space: Workspace, push: int, node: int) -> float:
     return found * tables.reach[push & 1, np.uintp(node), READ]
 
 
-@lean_kernel
+@lean_part
 def _meet(tables: Tables, space: Workspace, row: int, column: int, end: int) -> tuple[float, float]:
     """Return a lower bound on the entry between two pushes' nodes, and the gap above it."""
     states, balanced = space.state, len(tables.pulls) == 1
@@ -170,6 +192,7 @@ def _meet(tables: Tables, space: Workspace, row: int, column: int, end: int) -> 
     nodes, slots = space.nodes[short], space.slots[row + column - short]
     low, excess, count = _reached(tables, space, row, end), 0.0, int(states[short, COUNT])
     for slot in range(1, count + 1):
+        prefetch(slots, load(nodes, min(slot + 48, count)))
         node = load(nodes, slot)
         other = load(slots, node)
         if other > 0:
@@ -186,7 +209,7 @@ def _meet(tables: Tables, space: Workspace, row: int, column: int, end: int) -> 
     return low, max(0.0, excess + 0.5 * states[row, NORM] * states[column, NORM])
 
 
-@lean_kernel
+@lean_part
 def _narrow(
     tables: Tables, space: Workspace, pushes: tuple[int, int], shrink: float, costs: Any
 ) -> bool:
@@ -274,7 +297,7 @@ def _factors(
     return max(least, facts[LEAST]), min(most, facts[MOST])
 
 
-@lean_kernel
+@lean_part
 def _screen(
     tables: Tables, space: Workspace, query: Query, source: int, own: Any, top: np.ndarray
 ) -> tuple[int, int, float]:
@@ -288,6 +311,7 @@ def _screen(
         nodes, residual, peak = space.nodes[side], space.residual[side], 0.0
         reach, count = tables.reach[side], int(states[side, COUNT])
         for slot in range(1, count + 1):
+            prefetch(reach[0], 4 * np.intp(load(nodes, min(slot + 48, count))))
             peak = max(peak, load(residual, slot) * reach[np.uintp(nodes[slot]), PEAK_WEIGHT])
         states[side, PEAK] = peak
         states[SPENT, WORK] += count
@@ -296,6 +320,10 @@ def _screen(
     standard = _standard(space, query, top, listed)
     for side in range(back + 1):
         for slot in range(1, int(states[side, COUNT]) + 1):
+            coming = 4 * np.intp(space.nodes[side, min(slot + 16, int(states[side, COUNT]))])
+            prefetch(tables.facts[0], coming)
+            prefetch(tables.reach[0, 0], coming)
+            prefetch(tables.reach[back, 0], coming)
             node = np.uintp(space.nodes[side, slot])
             if np.intp(node) == source or (side == 1 and space.slots[0, node] > 0):
                 continue
@@ -336,7 +364,7 @@ def _screen(
     return kept, listed, 0.5 if vague > len(top) + 20 and untouched > 0.1 * cut else 1.0
 
 
-@lean_kernel
+@lean_part
 def _settle(
     tables: Tables, space: Workspace, query: Query, pair: Any, standard: Any, own_returns: Any
 ) -> tuple[float, float]:
@@ -392,7 +420,7 @@ def _rank(tables: Tables, space: Workspace, query: Query, source: int, top: np.n
     back, first = len(tables.pulls) - 1, np.intp(0)
     if tables.facts[source, ROOT] < 1e-50 or not _begin(tables, space, first, source):
         return UNSETTLED
-    goal, shrink = 0.35 * np.sqrt(min(query.tol, 1e-3)), 0.0
+    goal, shrink = 1.2 * np.sqrt(min(query.tol, 1e-3)), 0.0
     kept, listed, returns = 0, 0, (0.0, 0.0)
     while shrink < 1.0:
         for side in range(back + 1):
@@ -414,7 +442,7 @@ def _rank(tables: Tables, space: Workspace, query: Query, source: int, top: np.n
                 UNSETTLED if standard[0] < (SMALLEST_EPS if listed else tables.unseen) else listed
             )
         space.state[SPENT, WORK] += 0.2 * kept
-        returns = _settle(tables, space, query, (source, chosen, len(top) + 0.0), standard, returns)
+        returns = _settle(tables, space, query, (source, chosen, 0.7 * len(top)), standard, returns)
         if np.isnan(returns[0]):
             break
         at = 0

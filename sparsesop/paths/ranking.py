@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsesop.lazy import lazy
 from sparsesop.linalg.products import unpack
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths.association import (
@@ -105,6 +106,14 @@ class Ranker:
         """The error that the marginals and rounding leave in K, relative to |K| + 1."""
         return 6 * self.spreads.marginals.error
 
+    @lazy
+    def logs(self) -> np.ndarray:
+        """ln b for the covariance; for the correlation, upper bounds on ln t from the tables."""
+        spreads = self.spreads
+        if self.covariance:
+            return spreads.sizes.log_mean
+        return spreads.engine.memo.get(("log scales", spreads.marginals.error), spreads.log_scales)
+
     def eps(self, best: np.ndarray) -> np.ndarray:
         """Return the accuracy promised to a list, given its best score."""
         tol = self.spreads.engine.tol
@@ -113,14 +122,13 @@ class Ranker:
     def likely_allowance(self, sources: np.ndarray) -> np.ndarray:
         """Guess the error in K that each list can bear, from the paths of one arc."""
         marginals, tol = self.spreads.marginals, self.spreads.engine.tol
-        logs = self.spreads.sizes.log_mean if self.covariance else self.spreads.log_scales()
-        best = np.zeros(len(sources))
+        logs, best = self.logs, np.zeros(len(sources))
         for row, source in enumerate(sources):
             tails, weights = marginals.walk.entering(source)
             near = weights * marginals.per_arrival[source] / marginals.sums.leaving[tails]
             scores = (marginals.partition * near - 1) * bounded_exp(logs[source] + logs[tails])
             best[row] = scores[tails != source].max(initial=0.0)
-        largest = logs[sources] + largest_other(logs, sources, np.arange(len(logs)))
+        largest = logs[sources] + largest_other(logs, sources, self.spreads.nodes)
         allowed = np.where(best > 0, self.eps(best) / 8 * bounded_exp(-largest), 0.0)
         return np.maximum(allowed, max(1e-3 * tol, 2 * self.noise))
 
@@ -129,7 +137,6 @@ class Ranker:
         spreads, shape = self.spreads, (len(sources), length)
         inverse, marginals, everyone = spreads.engine.inverse, spreads.marginals, spreads.nodes
         sizes = spreads.sizes.log_mean if self.covariance else spreads.sizes.log_root
-        logs = sizes if self.covariance else spreads.log_scales()
         noise = self.noise + (0.0 if self.covariance else spreads.engine.dominant.rounding)
         out = Shortlists(np.empty(shape, np.intp), *np.empty((2, *shape)), *np.zeros((2, shape[0])))
         choice, returns = choose_solver(inverse, marginals, allowed), np.empty((2, len(sources)))
@@ -143,7 +150,7 @@ class Ranker:
             for row, values, source in zip(range(lanes.start, lanes.stop), rows, own, strict=True):
                 error, size = out.solve_error[row], sizes[source : source + 1]
                 high = values * (1 + noise) + (error + 3 * noise)  # K is at least -1
-                high *= outer_of_logs(size, logs)[0]
+                high *= outer_of_logs(size, self.logs)[0]
                 high[source] = -np.inf
                 order = np.argpartition(high, max(0, len(high) - length - 1))
                 out.nodes[row] = kept = order[-length:]

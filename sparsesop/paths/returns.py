@@ -27,7 +27,7 @@ class Returns:
 
     def __init__(self, engine: Engine, marginals: Marginals, nodes: np.ndarray) -> None:
         self.engine, self.marginals, self.nodes = engine, marginals, nodes
-        self.bounds = engine.bounds.returns[:, nodes]
+        self.bounds = engine.bounds.returns.take(nodes, axis=1)
 
     def record(self, items: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
         """Take in new bounds; NaN says nothing."""
@@ -39,7 +39,8 @@ class Returns:
         items, widths = self._still_wide(items, widths)
         if len(items) == 0:
             return
-        if self.marginals.sums.factored or not self._try_pushes(items, widths):
+        factored = self.marginals.sums.factored
+        if factored or (self.engine.local and not self._try_pushes(items, widths)):
             self._take_from_factor(items)
             return
         items, widths = self._still_wide(items, widths)

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from sparsesop.graph import Graph
 from sparsesop.lazy import preset
+from sparsesop.linalg.dense import DenseFactor
 from sparsesop.linalg.factored import DirectSystem
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.ordering import Numbering
@@ -39,11 +40,13 @@ def engine_arrays(engine: Engine) -> tuple[dict[str, np.ndarray], dict[str, Any]
     else:
         arrays["balance"] = matrix.balance
     arrays["scalars_of_paths"] = np.array([marginals.partition, *engine.dominant])
-    facts: dict[str, Any] = {"layout": LAYOUT}
-    if marginals.sums.factored:
+    facts: dict[str, Any] = {"layout": LAYOUT, "factored": marginals.sums.factored}
+    if marginals.sums.factored and not isinstance(
+        factor := engine.inverse.direct.factor, DenseFactor
+    ):
         from sparsesop.linalg.direct import Cost
 
-        factor, cost = engine.inverse.direct.factor, engine.inverse.planner.required_analysis()
+        cost = engine.inverse.planner.required_analysis()
         arrays |= {f"factor_{name}": array for name, array in factor.to_arrays().items()}
         arrays["all_returns"] = engine.all_returns
         sizes = (getattr(cost, field.name) for field in fields(Cost))
@@ -67,7 +70,7 @@ def restore(
     numbering = Numbering(arrays["order"], arrays["rank"])
     walk = preset(Walk(graph, settings.reference, settings.theta, numbering), matrix=matrix)
     engine = Engine(Shared.of(walk), settings, Runner())
-    sums = Sums(arrays["leaving"], arrays["ending"], engine.error, "factor" in facts)
+    sums = Sums(arrays["leaving"], arrays["ending"], engine.error, facts["factored"])
     partition, node, log_spread = arrays["scalars_of_paths"].tolist()
     preset(
         engine,
@@ -75,7 +78,7 @@ def restore(
         bounds=Bounds(*(arrays[name] for name in Bounds._fields)),
         dominant=Dominant(int(node), log_spread),
     )
-    if sums.factored:
+    if "factor" in facts:
         from sparsesop.linalg.direct import Cost, Factor
 
         factor = Factor.from_arrays(with_prefix("factor_", arrays))

@@ -24,6 +24,7 @@ class Settings:
     reference: str
     tol: float
     solver: str
+    local: bool | None = None
 
     def __post_init__(self) -> None:
         if not (is_number(self.theta) and 0 < self.theta < inf):
@@ -39,6 +40,8 @@ class Settings:
             )
         check_choice("reference", self.reference, REFERENCES)
         check_solver(self.solver)
+        if not (self.local is None or isinstance(self.local, bool)):
+            raise InputError(f"local is {self.local!r}. Give True, False or None.")
         object.__setattr__(self, "theta", float(self.theta))
         object.__setattr__(self, "tol", float(self.tol))
 

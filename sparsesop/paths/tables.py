@@ -41,17 +41,20 @@ class Bounds(NamedTuple):
         """Return the bounds with the arcs, as kernels take them."""
         sides = (matrix.walk, matrix.arcs(transpose=matrix.balance is None))
         arcs = tuple((side.indptr, side.indices, side.data) for side in sides)
-        return push.Tables(arcs, *self[:4], *self.scalars.tolist())
+        return push.Tables(
+            arcs, self.pulls.reshape(len(self.pulls), -1), *self[1:4], *self.scalars.tolist()
+        )
 
 
 def spread_bounds(
     returns: np.ndarray, betweenness: np.ndarray, avoiding: np.ndarray, error: float
 ) -> np.ndarray:
     """Return bounds on v = 1 + 2 Y - b, which is at least Y plus the share of avoiding paths."""
-    spread = 1 + 2 * returns - betweenness
-    noise = (3 * error + 4 * EPS) * betweenness + 8 * EPS * returns[0] + 4 * EPS
-    spread[0] = np.maximum(spread[0] - noise, returns[0] + avoiding)
-    spread[1] += noise
+    margin = np.array([[-1.0], [1.0]])
+    spread = (2 + 8 * EPS * margin) * returns
+    spread += 1 + 4 * EPS * margin
+    spread -= (1 - (3 * error + 4 * EPS) * margin) * betweenness
+    np.maximum(spread[0], returns[0] + avoiding, out=spread[0])
     return spread
 
 

@@ -133,15 +133,21 @@ class Walk:
 
     def arrive(self, y: np.ndarray) -> np.ndarray:
         """Return W' y, with the rows of faint nodes on their own scale."""
+        balance = self.matrix.balance
+        return self.arrive_from(y if balance is None else y / along_rows(balance, y))
+
+    def arrive_from(self, x: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """Return `arrive` of a transposed solve's result: y itself, or y / d if d balances W."""
         matrix, faint = self.matrix, self.faint
         if matrix.balance is None:
-            arrivals = multiply(matrix.transposed, y)
+            out = multiply(matrix.transposed, x, out)
         else:
-            balance = along_rows(matrix.balance, y)
-            arrivals = multiply(matrix.walk, y / balance)
-            arrivals *= balance
-        arrivals[faint.nodes] = faint.arcs @ y
-        return arrivals
+            out = multiply(matrix.walk, x, out)
+            out *= along_rows(matrix.balance, x)
+        if len(faint.nodes):
+            arcs = faint.arcs if matrix.balance is None else faint.arcs.multiply(matrix.balance)
+            out[faint.nodes] = arcs @ x
+        return out
 
     def on_one_scale(self, arrivals: np.ndarray) -> np.ndarray:
         """Return a vector from `arrive` in proportion to its true values, which may underflow."""

@@ -58,7 +58,11 @@ def assert_matches(model, exact):
 def check_seed(seed):
     n, arcs, directed, theta = hard_case(seed)
     exact = vars(oracle.reference(n, arcs, theta, directed=directed))
-    options = {"tol": (1e-3, 1e-6, 1e-8)[seed % 3], "solver": SOLVERS[seed % 4]}
+    options = {
+        "tol": (1e-3, 1e-6, 1e-8)[seed % 3],
+        "solver": SOLVERS[seed % 4],
+        "local": seed % 5 > 0,
+    }
     assert_matches(sop.SumOverPaths(graph_of(n, arcs, directed), theta, **options), exact)
 
 

@@ -11,9 +11,12 @@ GOLDEN = json.loads(Path(__file__).with_name("golden.json").read_text())
 
 @pytest.mark.parametrize("solver", SOLVERS)
 @pytest.mark.parametrize("case", GOLDEN, ids=lambda case: case["name"])
-def test_golden_case(case, solver):
+def test_golden_case(case, solver, monkeypatch):
+    if solver == "direct":  # "auto" inverts densely, so let this one use the sparse factor
+        monkeypatch.setattr("sparsesop.linalg.matrix.SMALL", 0)
     graph = graph_of(case["n"], case["arcs"], case["directed"])
-    assert_matches(sop.SumOverPaths(graph, case["theta"], tol=1e-8, solver=solver), case)
+    model = sop.SumOverPaths(graph, case["theta"], tol=1e-8, solver=solver, local=solver != "auto")
+    assert_matches(model, case)
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -1,0 +1,86 @@
+"""One suite over all three solvers."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from scipy.sparse import csr_array
+
+from sparsesop import datasets
+from sparsesop.linalg.choice import Work
+from sparsesop.linalg.inverse import Inverse
+from sparsesop.linalg.ordering import local_numbering
+from sparsesop.linalg.system import Scratch
+from sparsesop.paths.walk import Walk
+
+GRAPHS = {
+    "mesh": lambda: datasets.lattice(18, spread=1),
+    "hubs": lambda: datasets.social(300, mean_degree=5),
+    "directed": lambda: datasets.social(300, mean_degree=3, directed=True),
+}
+every_solver = pytest.mark.parametrize("solver", ["iterative", "direct", "multigrid"])
+
+
+def matrix_of(graph, theta):
+    return Walk.of(graph, "natural", theta).matrix
+
+
+@every_solver
+@pytest.mark.parametrize("name", GRAPHS)
+@pytest.mark.parametrize("theta", [3.0, 1e-6])
+@pytest.mark.parametrize("transpose", [False, True])
+def test_products_are_within_their_bound(solver, name, theta, transpose):
+    matrix = matrix_of(GRAPHS[name](), theta)
+    z = np.linalg.inv(np.eye(matrix.n) - matrix.walk.toarray())
+    z = z.T if transpose else z
+    x = np.random.default_rng(0).uniform(-1, 1, (matrix.n, 17))
+    x[:, 3] = 0
+    found = Inverse(matrix, solver).apply(x, tol=1e-7, transpose=transpose)
+    assert (np.abs(found - z @ x) <= 1e-7 * np.outer(z.sum(axis=1), np.abs(x).max(axis=0))).all()
+
+
+@every_solver
+def test_the_certified_residual_is_the_exact_one(solver):
+    matrix = matrix_of(GRAPHS["directed"](), 1e-3)
+    inverse, scratch = Inverse(matrix, solver), Scratch(matrix.n, wide=False)
+    x, residual, norms = inverse.solve(
+        lambda: scratch.units(np.array([7])),
+        lambda norms, _: norms.peak / 1e-4,
+        inverse.choose(Work(1, 4)),
+        scratch,
+    )
+    exact, walk = [Fraction(value) for value in x], matrix.walk
+    for i in range(matrix.n):
+        row = slice(walk.indptr[i], walk.indptr[i + 1])
+        arcs = zip(walk.indices[row], walk.data[row], strict=True)
+        flow = sum(Fraction(weight) * (exact[i] - exact[j]) for j, weight in arcs)
+        true = (i == 7) - Fraction(matrix.leak[i]) * exact[i] - flow
+        assert abs(float(true) - residual[i]) <= 4e-16 * x.max()  # x itself is rounded
+    assert np.abs(residual).max() <= norms.peak <= 1e-4
+
+
+@pytest.mark.parametrize(
+    ("graph", "theta", "columns", "solver"),
+    [
+        (lambda: datasets.lattice(150), 1.0, 1, "iterative"),
+        (lambda: datasets.lattice(150), 1.0, 1000, "direct"),
+        (lambda: datasets.lattice(150), 1e-5, 1, "direct"),
+        (lambda: datasets.social(30_000), 1e-4, 1000, "iterative"),
+    ],
+)
+def test_auto_weighs_graph_theta_and_work(graph, theta, columns, solver):
+    assert Inverse(matrix_of(graph(), theta)).choose(Work(columns, 7)).solver == solver
+
+
+@pytest.mark.parametrize("graph", [datasets.road(5000), datasets.social(5000, directed=True)])
+def test_a_numbering_is_a_permutation(graph):
+    order, rank = local_numbering(graph.indptr, graph.indices)
+    assert (order[rank] == np.arange(graph.n_nodes)).all()
+
+
+def test_a_mesh_is_numbered_in_a_narrow_band():
+    shuffle = np.random.default_rng(0).permutation(70 * 70)
+    pattern = csr_array(datasets.lattice(70).adjacency[shuffle][:, shuffle])
+    rank = local_numbering(pattern.indptr, pattern.indices).rank
+    tails, heads = pattern.nonzero()
+    assert np.abs(rank[tails] - rank[heads]).max() < 300
