@@ -59,21 +59,26 @@ def with_sparsesop(path, directed):
 def against_pandas(files):
     print_header("File", "Read as", "sparsesop", "pandas", "Ratio", "pandas with Arrow", "Ratio")
     pa.set_cpu_count(1)
+    sop.read_graph(list(files.values())[-1], directed=True)  # compiles or loads the kernels
     for (title, path), directed in product(files.items(), (True, False)):
-        ours, sizes = best_time(partial(with_sparsesop, path, directed), 2)
+        ours, sizes = best_time(partial(with_sparsesop, path, directed), 1)
         cells = []
         for engine in ("c", "pyarrow"):
-            theirs, their_sizes = best_time(partial(with_pandas, path, directed, engine), 2)
+            theirs, their_sizes = best_time(partial(with_pandas, path, directed, engine), 1)
             assert their_sizes == sizes
             cells += [seconds(theirs), f"{theirs / ours:.1f}x"]
         print_row(title, "directed" if directed else "undirected", seconds(ours), *cells)
 
 
 def memory(files, n_edges):
-    print_header("File", "Peak, bytes an edge: directed", "Undirected")
-    for title, path in files.items():
-        code = f"import sparsesop; sparsesop.read_graph({str(path)!r}, directed=%s)"
-        print_row(title, *(round(peak_bytes(code % way) / n_edges) for way in (True, None)))
+    print_header("File", "Read as", "Peak of reading, bytes an edge", "With a first answer")
+    answer = "; sop.SumOverPaths(graph).most_similar(graph.names[int(graph.indices[0])])"
+    for (title, path), directed in product(files.items(), (True, False)):
+        code = (
+            f"import sparsesop as sop; graph = sop.read_graph({str(path)!r}, directed={directed})"
+        )
+        peaks = (round(peak_bytes(run) / n_edges) for run in (code, code + answer))
+        print_row(title, "directed" if directed else "undirected", *peaks)
 
 
 def sample_file(folder, name, n_edges):

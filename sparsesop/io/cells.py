@@ -11,7 +11,7 @@ from sparsesop.errors import InputError
 from sparsesop.graph import NodeNames
 from sparsesop.graph.name_stores import Texts, plain_integer
 from sparsesop.graph.numbering import Numbered, number_integers
-from sparsesop.io.arrow import from_numpy, string_buffers, to_numpy
+from sparsesop.io.arrow import from_numpy, string_buffers, strings, to_numpy
 
 Fault = Callable[[int, str], InputError]
 """Makes the error for a problem in a row."""
@@ -45,10 +45,13 @@ def typed_names(texts: Sequence[str], like: NodeNames | None = None) -> list[Any
     """Return names as integers if all are plain integers, or as the names `like` are typed."""
     if like is not None and like.kind == "text":
         return list(texts)
-    numbers = [plain_integer(text) for text in texts]
+    if like is None or like.kind == "integer":
+        numbers = plain_integers(strings(texts))
+        if numbers is not None:
+            return numbers.tolist()
     if like is None:
-        return list(texts) if None in numbers else numbers
-    pairs = zip(texts, numbers, strict=True)
+        return list(texts)
+    pairs = zip(texts, map(plain_integer, texts), strict=True)
     return [text if number is None or text in like else number for text, number in pairs]
 
 

@@ -4,7 +4,6 @@ import ast
 import re
 from collections import Counter
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -66,10 +65,7 @@ def read_edge_table(source: Source, options: Options) -> EdgeList:
     if typed is not None:
         _read_types(edges, contents.types, table)
     if layout.dictionaries:
-        records = [_attributes(cell) for cell in contents.values.to_pylist()]
-        if None in records:
-            raise table.fault(records.index(None), "these are not networkx's edge attributes.")
-        weigh_by_attribute(edges, records, options)  # type: ignore[arg-type]
+        _read_dictionaries(edges, contents.values, table, options)
     elif valued is not None:
         values = contents.values
         stated = options.weights or konect or (titles and weight_kind(" ".join(titles[valued])))
@@ -174,11 +170,20 @@ def _read_types(edges: EdgeList, cells: Any, table: Table) -> None:
     state_directions(edges, np.array(said)[codes])
 
 
-@lru_cache(maxsize=1024)
+def _read_dictionaries(edges: EdgeList, cells: Any, table: Table, options: Options) -> None:
+    encoded = cells.combine_chunks().dictionary_encode()
+    records: list[Any] = [_attributes(cell) for cell in encoded.dictionary.to_pylist()]
+    codes = to_numpy(encoded.indices)
+    if None in records:
+        row = int(np.argmax(codes == records.index(None)))
+        raise table.fault(row, "these are not networkx's edge attributes.")
+    weigh_by_attribute(edges, records, options, codes)
+
+
 def _attributes(cell: str) -> dict[Any, Any] | None:
     cell = re.sub(r"\bnp\.\w+\(([^()]*)\)", r"\1", cell)  # NumPy 2 prints np.float64(0.5)
     try:
-        if lone := re.fullmatch(r"\{'(\w+)': ([-+\de.]+|inf|nan)\}", cell):
+        if lone := re.fullmatch(r"\{'(\w+)': ?([-+\de.]+|inf|nan)\}", cell):
             return {lone[1]: float(lone[2])}
         record = ast.literal_eval(cell)
     except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):

@@ -55,9 +55,13 @@ def name_by_labels(edges: EdgeList, labels: Sequence[Any]) -> None:
 
 
 def weigh_by_attribute(
-    edges: EdgeList, records: Sequence[Mapping[Any, Any]], options: Options
+    edges: EdgeList, records: Sequence[Mapping[Any, Any]], options: Options, codes: Any = None
 ) -> None:
-    """Give the edges the values of the attribute that is their weight, if one is."""
+    """Give the edges the values of the attribute that is their weight, if one is.
+
+    Edge i has record ``codes[i]``, or without `codes`, record i.
+    """
+    codes = np.arange(len(records)) if codes is None else codes
     if options.weights == "ignore" or len(options.columns or "...") == 2:
         return
     examples = {key: value for record in records for key, value in record.items()}
@@ -76,16 +80,17 @@ def weigh_by_attribute(
         key = keys[chosen]
         kind, note = settle_kind(str(key), options.weights, edges.origin)
         values = np.empty(len(records))
-        for row, record in enumerate(records):
+        for code, record in enumerate(records):
             try:
-                values[row] = float(record[key])
+                values[code] = float(record[key])
             except (KeyError, TypeError, ValueError, OverflowError):
+                row = int(np.argmax(codes == code))
                 has = f"{key} {record[key]!r:.60}, not a number" if key in record else f"no {key!r}"
                 raise InputError(
                     f"{edges.describe(row)} has {has}. Give every edge one, or pass "
                     "weights='ignore' (--weights ignore)."
                 ) from None
-        edges.set_values(values, kind)
+        edges.set_values(values[codes], kind)
         edges.notes.append(note)
     if unused := [key for column, key in enumerate(keys) if column != chosen]:
         edges.notes.append(f"ignored the edges' {', '.join(map(repr, unused[:12]))}")

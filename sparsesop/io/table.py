@@ -95,7 +95,9 @@ class Table:
     def _try(self, cut: Cutter, data: bytes, n_lines: int, columns: Sequence[int]) -> Any:
         blank_delimited = self.layout.delimiter == " "
         if self.layout.dictionaries:
-            return None
+            if not blank_delimited or b'"' in data:
+                return None
+            data = data.replace(b"': ", b"':")  # a dictionary of one item becomes one cell
         batch = None if blank_delimited and b"\t" in data else cut(data, n_lines, columns)
         if batch is None and blank_delimited and b'"' not in data:
             return cut(_squeezed(data), n_lines, columns)

@@ -144,6 +144,7 @@ def test_conventions(read, edges_of, text, directed, weights, edges):
         ("#N/A,2\n2,3\n", "line 1: #N/A is a spreadsheet's error", None),
         ("1,2.0\n2,3.0\n", "line 1: 2.0 and 2 are one number", None),
         ("source,weight\na,2\n", "not clear which hold", {"columns": (0, 1)}),
+        ("1 2 {'w': 2}\n2 3 {'w': 2}\n3 4 {}\n", "line 3: .* no 'w'", {"weights": "ignore"}),
         ("", "empty", None),
         ("\n# nothing\n", "empty", None),
         ("source,target\n", "no rows of data", None),
