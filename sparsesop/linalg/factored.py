@@ -6,20 +6,22 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sparsesop.linalg.dense import DenseFactor
-from sparsesop.linalg.system import Scratch
+from sparsesop.linalg.system import Scratch, System
 
 if TYPE_CHECKING:
     from sparsesop.linalg.direct import Factor
 
 
 @dataclass(frozen=True, eq=False)
-class DirectSystem:
+class DirectSystem(System):
     """Triangular solves, whose first answer nearly always passes the residual check."""
 
     factor: "Factor | DenseFactor"
 
-    def sturdier(self) -> None:
-        """Nothing is sturdier."""
+    @property
+    def remedy(self) -> str:
+        """No solver can do better in float64."""
+        return "raise theta, or raise the smallest costs"
 
     def correct(
         self,

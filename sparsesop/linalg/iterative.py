@@ -8,14 +8,14 @@ from sparsesop.lazy import lazy
 from sparsesop.linalg.krylov import MAX_STEPS, bicgstab, conjugate_gradients, shadow_weights
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.sweeps import Sweeps, split
-from sparsesop.linalg.system import Scratch
+from sparsesop.linalg.system import Scratch, System
 
 FLOAT32_LEAK = 2e-5  # rounding W to float32 swamps a smaller leak
 DEEPEST = {np.float32: 2e-7, np.float64: 1e-15}  # the most that one round can shrink a residual
 
 
 @dataclass(frozen=True, eq=False)
-class IterativeSystem:
+class IterativeSystem(System):
     """Conjugate gradients for a balanced matrix, and BiCGSTAB for any other."""
 
     matrix: MMatrix
@@ -63,6 +63,8 @@ class IterativeSystem:
         """Take one round's share of the reduction."""
         # Norms differ, so aim a little further: falling just short would cost a whole round.
         goal = reduction / 3
+        if self.double:  # nearly singular: a short run would leave a residual with a higher peak
+            goal = np.minimum(goal, 1e-4)
         rounds = np.ceil(np.log(goal.min()) / np.log(DEEPEST[self.dtype]))
         return self.iterate(residual, unit, goal ** (1 / rounds), transpose, scratch)[0]
 

@@ -79,17 +79,19 @@ def _ratio(top: np.ndarray, bottom: np.ndarray, active: np.ndarray) -> np.ndarra
 class _Monitor:
     """Decides when to stop, from the squared norm of the recurrence's residual."""
 
-    def __init__(self, start: np.ndarray, reduction: np.ndarray, max_steps: int) -> None:
+    def __init__(self, start: np.ndarray, reduction: np.ndarray, n: int, max_steps: int) -> None:
         self.start, self.goal = start, start * reduction**2
         self.square = self.best = start
         self.steps = self.last_gain = 0
         self.max_steps = max_steps
+        # A residual may grow for as many steps as it takes to cross a mesh, several times over.
+        self.patience = max(PATIENCE, 30 * int(n**0.5))
 
     @property
     def active(self) -> np.ndarray:
         """Lanes keep improving while others need steps, short of where rounding takes over."""
         return (self.square > np.minimum(self.goal, 1e-16 * self.start)) & (
-            self.square < 1e12 * self.start
+            self.square < 1e20 * self.start
         )
 
     def goes_on(self, square: np.ndarray) -> bool:
@@ -97,7 +99,7 @@ class _Monitor:
         wanted = self.active & (square > self.goal)
         if (wanted & (square < 0.9 * self.best)).any():
             self.best, self.last_gain = np.minimum(self.best, square), self.steps
-        idle = self.steps - self.last_gain > max(PATIENCE, self.last_gain)
+        idle = self.steps - self.last_gain > max(self.patience, self.last_gain)
         if idle or self.steps >= self.max_steps or not wanted.any():
             return False
         self.steps += 1
@@ -122,7 +124,7 @@ def conjugate_gradients(
     """Return the solution for a residual r with (r, r) = square, and the number of products."""
     x = scratch.zeros("x", r.dtype.type)
     p, t, s = (scratch.empty(name, r.dtype.type) for name in "pts")
-    monitor = _Monitor(square, reduction, max_steps)
+    monitor = _Monitor(square, reduction, len(r), max_steps)
     previous = None
     while monitor.goes_on(square):
         active = monitor.active
@@ -151,7 +153,7 @@ def bicgstab(
     x = scratch.zeros("x", r.dtype.type)
     p, t, s, t2, s2 = (scratch.empty(name, r.dtype.type) for name in ("p", "t", "s", "t2", "s2"))
     square, shadow = sums
-    monitor = _Monitor(square, reduction, max_steps)
+    monitor = _Monitor(square, reduction, len(r), max_steps)
     p[...] = r
     while monitor.goes_on(square):
         slope = op.apply(p, t, s)[2]

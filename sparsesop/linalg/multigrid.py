@@ -21,7 +21,7 @@ from sparsesop.linalg.lanes import load, store
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.ordering import column_counts
 from sparsesop.linalg.products import along_rows, multiply
-from sparsesop.linalg.system import Scratch
+from sparsesop.linalg.system import Scratch, System
 from sparsesop.memory import require_memory
 from sparsesop.optional import require
 
@@ -99,7 +99,7 @@ class Cycle(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class MultigridSystem:
+class MultigridSystem(System):
     """BiCGSTAB, preconditioned by algebraic multigrid."""
 
     columns: Cycle
@@ -136,9 +136,6 @@ class MultigridSystem:
         levels, inverse, weight = self.columns
         transposed = [level.transposed() for level in levels]
         return Cycle(transposed, None if inverse is None else inverse.T, weight)
-
-    def sturdier(self) -> None:
-        """It runs in float64 already."""
 
     def correct(
         self,

@@ -12,7 +12,7 @@ from sparsesop.linalg.system import Scratch, System
 
 EPS = float(np.finfo(np.float64).eps)
 MAX_ROUNDS = 24
-MAX_IDLE_ROUNDS = 2
+MAX_IDLE_ROUNDS = 3
 
 Shortfall = Callable[[Norms, np.ndarray], np.ndarray]
 """Given a residual's norms and the solution so far: each lane's error bound over its allowance."""
@@ -47,7 +47,7 @@ def refine(
         if idle >= MAX_IDLE_ROUNDS or not np.isfinite(norms).all():
             break
         unit = np.ldexp(1.0, np.clip(np.frexp(norms[0])[1], -1000, 1000))
-        reduction = 1 / np.maximum(missing, 1.0)
+        reduction = 1e-4**idle / np.maximum(missing, 1.0)
         correction = system.correct(residual, unit, reduction, transpose, scratch)
         unit = unit * (norms[0] > 0)  # an exact lane takes none of the solver's noise
         step = add_correction(matrix, diagonal, transpose, correction, unit, x, residual)
@@ -61,5 +61,5 @@ def refine(
     raise ConvergenceError(
         f"The solve stalled with an error bound {np.nan_to_num(missing, nan=np.inf).max():.1e} "
         "times too large. I - W is nearly singular, as a very small theta or costs near zero make "
-        "it: raise theta or tol, or use solver='direct' if the factor fits in memory."
+        f"it: {system.remedy}."
     )

@@ -1,6 +1,6 @@
 """What every solver offers, and the working memory that it borrows."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
 
 import numpy as np
 
@@ -56,9 +56,15 @@ def lane_scalars(block: np.ndarray, *rows: np.ndarray | float) -> np.ndarray:
     return values
 
 
-class System(Protocol):
+class System(ABC):
     """I - W, prepared by one solver. Threads may share it."""
 
+    @property
+    def remedy(self) -> str:
+        """What to try if it stalls."""
+        return "raise theta or tol, or use solver='direct' if the factor fits in memory"
+
+    @abstractmethod
     def correct(
         self,
         residual: np.ndarray,
@@ -75,3 +81,4 @@ class System(Protocol):
 
     def sturdier(self) -> "System | None":
         """Return a slower form of this solver to try after a stall, if there is one."""
+        return None

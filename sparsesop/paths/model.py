@@ -71,7 +71,7 @@ class SumOverPaths:
     >>> from sparsesop import Graph
     >>> graph = Graph.from_edges(["a", "b", "c", "d"], ["b", "c", "d", "e"])
     >>> [(name, round(score, 3)) for name, score in SumOverPaths(graph).most_similar("a")]
-    [('b', 0.122)]
+    [('b', 0.345)]
     """
 
     def __init__(

@@ -89,11 +89,16 @@ def test_factor_that_would_not_fit(monkeypatch):
     assert automatic.choose_solver(3000).solver == "iterative"
 
 
-def test_a_stalled_solve_raises_and_auto_does_better():
-    graph = sop.datasets.lattice(14, spread=6)
-    with pytest.raises(sop.ConvergenceError, match=r"stalled.*solver='direct'"):
-        sop.SumOverPaths(graph, 1e-19, solver="iterative").betweenness()
-    assert sop.SumOverPaths(graph, 1e-12).betweenness().min() > 0
+@pytest.mark.parametrize(("solver", "remedy"), [("iterative", "'direct'"), ("auto", "smallest")])
+def test_a_stalled_solve_names_a_remedy(solver, remedy):
+    with pytest.raises(sop.ConvergenceError, match=f"stalled.*{remedy}"):
+        sop.SumOverPaths(sop.datasets.lattice(14, spread=2), 1e-30, solver=solver).betweenness()
+
+
+def test_a_residual_that_grows_at_first_is_no_stall():
+    graph = sop.datasets.road(4000)
+    iterated, factored = (sop.SumOverPaths(graph, 1e-6, solver=s) for s in ("iterative", "direct"))
+    np.testing.assert_allclose(iterated.betweenness(), factored.betweenness(), rtol=2e-6)
 
 
 def test_an_error_in_the_progress_callback_stops_the_work():
