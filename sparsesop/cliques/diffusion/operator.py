@@ -87,7 +87,7 @@ class DiffusionKernel(LinearOperator):
         graph: Any,
         bound: float = 0.1,
         *,
-        tol: float = 1e-3,
+        tol: float | None = None,
         max_iter: int = 1000,
         normalize: bool = True,
         probes: int | None = None,
@@ -101,23 +101,25 @@ class DiffusionKernel(LinearOperator):
         bound : float from 0 to 1
             The largest mean squared distance within a clique, as a share of 2 / n, the distance
             between any two nodes before diffusion. A smaller bound diffuses further.
-        tol : float
-            How far, relatively, a distance may miss the bound. This is apart from `distance_error`.
+        tol : float, optional
+            How far, relatively, any distance may miss the bound, apart from `distance_error`. The
+            default is 0.001 where traces are exact, and 0.01 where they are probed.
         max_iter : int
             The steps after which a ConvergenceError is raised.
         """
-        for name, value in (("bound", bound), ("tol", tol)):
+        for name, value in (("bound", bound), ("tol", 1 if tol is None else tol)):
             if not isinstance(value, Real) or not 0 < float(value) <= 1:
                 raise InputError(f"{name} is {value!r}. Give a number above 0 and at most 1.")
         max_iter = whole_number("max_iter", max_iter, 1)
         start = cls(graph, 0.0, probes=probes, seed=seed)
         cliques, probing = start.cliques, start._probing(DISTANCE_PROBES)
+        tol = float(tol or (1e-3 if probing.exact else 1e-2))
         gamma = 2 * float(bound) / cliques.n_nodes
 
         def distances(weights: np.ndarray, draw: int = 0) -> np.ndarray:
             return probing.traces(weights, (start.seed, draw))[1]
 
-        weights = learn_weights(distances, cliques.sizes, gamma, float(tol), max_iter, progress)
+        weights = learn_weights(distances, cliques.sizes, gamma, tol, max_iter, progress)
         kernel = cls(cliques, weights, normalize=normalize, probes=probes, seed=seed)
         kernel.distance_error = 0.0
         if not probing.exact and weights.any():
@@ -136,8 +138,8 @@ class DiffusionKernel(LinearOperator):
         return float(self._traces.std() / self.trace / max(len(self._traces) - 1, 1) ** 0.5)
 
     def distances(self, progress: Progress = silent) -> np.ndarray:
-        """Return each clique's mean squared distance under the normalised kernel, by probing."""
-        return self._probing(DISTANCE_PROBES).traces(self.weights, (self.seed, 0), progress)[1]
+        """Return each clique's tr(K V_c) for the normalised K, from probes unused in learning."""
+        return self._probing(DISTANCE_PROBES).traces(self.weights, (self.seed, 1), progress)[1]
 
     def rows(self, nodes: Iterable[Any], progress: Progress = silent) -> np.ndarray:
         """Return the rows of the named nodes, of shape (len(nodes), n)."""

@@ -88,7 +88,7 @@ def test_learned_weights_minimise_the_dense_dual(make, bound):
 )
 @pytest.mark.parametrize("bound", [0.3, 0.01])
 def test_probed_results_are_as_good_as_they_say(graph, bound):
-    kernel = DiffusionKernel.maximum_entropy(graph, bound, probes=64)
+    kernel = DiffusionKernel.maximum_entropy(graph, bound, tol=1e-3, probes=64)
     _, trace, distances = dense_kernel(kernel.cliques, kernel.weights)
     misses = distances[kernel.weights > 0] * graph.n_nodes / (2 * bound) - 1
     assert 0 < kernel.distance_error < 0.25
