@@ -22,8 +22,8 @@ from sparsesop.learn.shares import lengths
 from sparsesop.learn.trials import Trials
 from sparsesop.learn.views import Views
 
-USUAL_WEIGHTS = {"near": 0.1, "far": 1.1, "one step": 0.2, "two steps": 0.8, "vote": 1.0}
-USUAL_PRIOR_WEIGHT = 0.3
+USUAL_WEIGHTS = {"near": 0.0, "far": 1.3, "one step": 0.2, "two steps": 0.8, "vote": 0.9}
+USUAL_PRIOR_WEIGHT = 0.55
 # Standard deviations of the prior.
 WEIGHT_SPREAD, CONSTANT_SPREAD, TRAIT_SPREAD = 0.45, 0.55, 0.35
 MOST_MIXED_CLASSES = 64  # the table of class against class grows with the square

@@ -102,7 +102,7 @@ def _read(path: str | PathLike[str], graph: Graph) -> dict[Any, np.ndarray]:
     """Read names from the first column, and x and y from those so titled or else the next two."""
     source = Source(path, None).only_member()
     is_tntp = bare_name(source.name).endswith(".tntp")  # whose rows may end in a semicolon
-    table = Table(source, Options(delimiter=" " if is_tntp else None))
+    table = Table(source, Options(delimiter=" ", header=True) if is_tntp else Options())
     if table.layout.width < 3:
         raise InputError(f"{source.name} needs three columns: a node, its x and its y.")
     titles = ["".join(words(title)) for title in table.layout.titles or ()]
