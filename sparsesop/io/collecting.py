@@ -73,7 +73,9 @@ def collect(
         if valued is not None and as_text:
             texts.append(_arrow(batch[2]))
         elif valued is not None:
-            numbers.extend(len(batch[2]))[:] = parse_numbers(_arrow(batch[2]), fault, _REMEDY)
+            room = numbers.extend(len(batch[2]))
+            if not (was_cut and batch[2].read_decimals(room)):
+                room[:] = parse_numbers(_arrow(batch[2]), fault, _REMEDY)
     values = pa.chunked_array(texts) if texts else numbers.values
     if texts and not layout.dictionaries:
         texts.clear()

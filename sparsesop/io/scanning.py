@@ -17,7 +17,8 @@ from sparsesop.io.table import Cutter
 from sparsesop.io.words import PADDING, load_word, lowest_bit, matches, store_word
 from sparsesop.kernel import lean_kernel
 
-_NEWLINE, _SPACE, _QUOTE, _APOSTROPHE, _ZERO = b"\n \"'0"
+_NEWLINE, _SPACE, _QUOTE, _APOSTROPHE, _ZERO, _POINT = b"\n \"'0."
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(16)])
 _EACH_BYTE = 0x0101010101010101
 _ZEROS, _SIXES, _HIGH_NIBBLES = (uint64(_EACH_BYTE * byte) for byte in (_ZERO, 6, 0xF0))
 
@@ -50,6 +51,10 @@ class Cells:
     def read_counts(self, out: np.ndarray, limit: int) -> bool:
         """Fill `out` if every cell is how an integer from 0 to `limit` prints, else say no."""
         return _parse_counts(self.utf8, self.bounds, limit, out)
+
+    def read_decimals(self, out: np.ndarray) -> bool:
+        """Fill `out` if every cell is up to 15 digits with at most one point, else say no."""
+        return _parse_decimals(self.utf8, self.bounds, out)
 
 
 def cutter(layout: Layout) -> Cutter:
@@ -159,4 +164,24 @@ def _parse_counts(utf8: np.ndarray, bounds: np.ndarray, limit: int, out: np.ndar
         if value > limit:
             return False
         out[cell] = value
+    return True
+
+
+@lean_kernel
+def _parse_decimals(utf8: np.ndarray, bounds: np.ndarray, out: np.ndarray) -> bool:
+    for cell in range(len(bounds)):
+        start, stop = bounds[cell, 0], bounds[cell, 1]
+        whole = n_points = n_decimals = 0
+        for place in range(start, stop):
+            byte = utf8[uint64(place)]
+            if byte == _POINT:
+                n_points, n_decimals = n_points + 1, stop - place - 1
+            elif _ZERO <= byte <= _ZERO + 9:
+                whole = 10 * whole + byte - _ZERO
+            else:
+                return False
+        if n_points > 1 or not 0 < stop - start - n_points <= 15:
+            return False
+        # Both terms are exact in float64, so their quotient is correctly rounded.
+        out[cell] = whole / _POWERS_OF_TEN[n_decimals]
     return True

@@ -145,6 +145,8 @@ def test_conventions(read, edges_of, text, directed, weights, edges):
         ("1,2.0\n2,3.0\n", "line 1: 2.0 and 2 are one number", None),
         ("source,weight\na,2\n", "not clear which hold", {"columns": (0, 1)}),
         ("1 2 {'w': 2}\n2 3 {'w': 2}\n3 4 {}\n", "line 3: .* no 'w'", {"weights": "ignore"}),
+        ("a,b,1\nb,c,1.2.3\n", "line 2: the weight '1.2.3'", None),
+        ("a,b,1\nb,c,.\n", "line 2: the weight '.'", None),
         ("", "empty", None),
         ("\n# nothing\n", "empty", None),
         ("source,target\n", "no rows of data", None),
@@ -195,6 +197,17 @@ def test_many_names(read, monkeypatch, spell):
     typed = [list(map(int, names)) for names in ends] if spell[0] == "{" else ends
     expected = sop.Graph.from_edges(*typed, directed=True)
     assert read(text, directed=True).fingerprint() == expected.fingerprint()
+
+
+@pytest.mark.parametrize("n_digits", [1, 4, 15, 16, 19])
+def test_decimals_are_correctly_rounded(read, monkeypatch, n_digits):
+    monkeypatch.setattr(source, "BLOCK_SIZE", 20_000)
+    rng = np.random.default_rng(0)
+    digits = ["".join(map(str, row)) for row in rng.integers(1, 10, (500, n_digits))]
+    points = rng.integers(0, n_digits + 1, 500)
+    cells = [f"{text[:at]}.{text[at:]}" for text, at in zip(digits, points, strict=True)]
+    text = "".join(f"0,{node},{cell}\n" for node, cell in enumerate(cells))
+    assert read(text, directed=True, weights="cost").arc_costs.tolist() == list(map(float, cells))
 
 
 def test_notes_say_why_numbers_became_text(read):
