@@ -1,19 +1,17 @@
 """All-node jobs and saved models. Name parts to run only those: peer scaling resume load sizing."""
 
-import heapq
 import json
-import math
 import subprocess
 import sys
 import tempfile
 import time
-from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
 import sparsesop as sop
 from benchmarks.harness import best_time, peak_bytes, print_header, print_row, seconds
+from benchmarks.peers import networkit_push
 
 NODES, TOL = 200_000, 1e-3
 
@@ -37,22 +35,15 @@ def folder_bytes(folder):
 
 def peer(scratch):
     """A whole job, set-up and files included, beside NetworKit's push on a sample of nodes."""
-    import networkit
-
-    networkit.setNumberOfThreads(1)
-    sop.jobs.write_neighbors(sop.SumOverPaths(sop.datasets.example()), scratch / "warm")
+    warm = sop.SumOverPaths(sop.datasets.social(30_000), tol=TOL)
+    sop.jobs.write_neighbors(warm, scratch / "warm", shard=(0, 50))
     model = job_model()
-    edges = model.graph.edge_list()
-    other = networkit.Graph(NODES)
-    other.addEdges((edges.sources.astype(np.uint64), edges.targets.astype(np.uint64)))
+    push_from = networkit_push(model.graph, model.theta)
     sample = np.random.default_rng(0).choice(NODES, 4000, replace=False).tolist()
-    leak = 1 - math.exp(-1)
-    alpha = leak / (2 - leak)  # its walk is lazy, and this gives the same distribution as theta 1
 
     def push():
         for node in sample:
-            found = networkit.scd.ApproximatePageRank(other, alpha, 1e-5).run([node])
-            heapq.nlargest(11, found, key=itemgetter(1))
+            push_from(node)
 
     theirs = best_time(push, 2)[0] / len(sample)
     whole = best_time(lambda: sop.jobs.write_neighbors(model, scratch / "job", n_jobs=1), 1)[0]

@@ -127,7 +127,8 @@ def _run(
     shard = _parse_shard(running.shard)
     check_destination(running.out)
     source = open_source(graph, reading)
-    nodes = None if running.nodes is None else _listed(running.nodes, graph_of(source).names)
+    names = graph_of(source).names
+    nodes = None if running.nodes is None else _listed(running.nodes, names, reading.encoding)
     model = model_of(source, modelling)
     if running.scheduler is not None:
         logging.getLogger("distributed.client").disabled = True  # its tracebacks repeat our errors
@@ -156,11 +157,11 @@ def _parse_shard(text: str) -> tuple[int, int]:
     return int(found[1]), int(found[2])
 
 
-def _listed(path: str, names: "NodeNames") -> list[Any]:
+def _listed(path: str, names: "NodeNames", encoding: str | None) -> list[Any]:
     """Read one name a line, as it stands or as a spreadsheet quotes it."""
     from sparsesop.io.source import Source
 
-    source, listed = Source(path).only_member(), []
+    source, listed = Source(path, encoding).only_member(), []
     for number, line in enumerate(source.read_text().split("\n"), 1):
         if not line.strip():
             continue

@@ -79,9 +79,13 @@ class Answers:
         graph = self._patient.prepare().graph
         ordinary, hub = graph.indices[len(graph.indices) // 2], np.diff(graph.indptr).argmax()
         nodes = self.names.at([ordinary, hub]) + self.names[:2]
+
+        def as_in_a_full_batch(asked: list[Any]) -> None:
+            model.with_options(solver=model.choose_solver(self.limits.batch).solver).z_rows(asked)
+
         queries: list[Any] = [self.facts, lambda: self._betweenness]
         for asked in (nodes[:1], nodes[1:2], nodes):  # solvers take one vector, or a block
-            queries.append(partial(model.z_rows, asked))
+            queries += [partial(model.z_rows, asked), partial(as_in_a_full_batch, asked)]
             for measure in MEASURES:
                 queries.append(partial(model.neighbors, 10, asked, measure=measure))
                 queries.append(partial(getattr(model, measure), asked, nodes))
