@@ -121,7 +121,7 @@ def prefetch(typing: Any, array: Any, row: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         address = builder.bitcast(_address(context, builder, signature, args), byte)
-        row_bytes = array.dtype.bitwidth // 8 * (LANES if array.ndim == 2 else 1)
+        row_bytes = array.dtype.bitwidth // 8 * LANES if array.ndim == 2 else 1
         for offset in range(0, row_bytes, CACHE_LINE):
             builder.call(fetch, [builder.gep(address, [word(offset)]), word(0), word(3), word(1)])
 

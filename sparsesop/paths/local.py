@@ -60,7 +60,8 @@ class Pusher:
         return push.Workspace(
             np.zeros((4, n), index),
             np.zeros((4, slots), index),
-            *np.zeros((4, 4, slots)),
+            *np.zeros((3, 4, slots)),
+            *np.zeros((2, 4, slots), np.float32),
             np.zeros((5, 6)),
             *np.zeros((2, slots), index),
             *np.zeros((2, slots)),

@@ -19,7 +19,8 @@ import numpy as np
 from sparsesop.kernel import lean_kernel, lean_part, lean_step
 from sparsesop.linalg.lanes import load, prefetch, store
 
-WEIGHT, EASE = 0, 1  # of Tables.pulls
+# A node weighs gamma * scale in a residual's norm, and costs 1 / ease to push.
+PULL = np.dtype([("scale", "f8"), ("gamma", "f4"), ("ease", "f4")])
 READ, BY_NORM, BY_PEAK, PEAK_WEIGHT = 0, 1, 2, 3  # of Tables.reach
 TILT, ROOT, LEAST, MOST = 0, 1, 2, 3  # of Tables.facts
 COUNT, SURVEYED, NORM, URGENCY, WORK, PEAK = 0, 1, 2, 3, 4, 5  # of Workspace.state
@@ -33,7 +34,7 @@ class Tables(NamedTuple):
     """What pushes read. See `tables.build_tables`."""
 
     arcs: tuple[tuple[np.ndarray, np.ndarray, np.ndarray], ...]  # W and W', as CSR arrays
-    pulls: np.ndarray  # (sides, 2 n): each node's weight in the norm, and 1 / its cost to push
+    pulls: np.ndarray  # (sides, n) of PULL
     reach: np.ndarray  # (sides, n, 4): the scale of its entry, two error factors, its peak weight
     facts: np.ndarray  # (n, 4): its tilt, sqrt(b), and bounds on 1 / sqrt(v)
     fronts: np.ndarray  # (measure, term, bucket, 2): error factors that cover every node
@@ -49,6 +50,7 @@ class Workspace(NamedTuple):
     residual: np.ndarray
     settled: np.ndarray
     weight: np.ndarray
+    gamma: np.ndarray
     ease: np.ndarray
     state: np.ndarray  # (5, 6)
     queue: np.ndarray  # (slots,) the slots that one round pushes
@@ -73,8 +75,9 @@ def _spread(arcs: Any, space: Workspace, push: int, node: int, amount: float, co
     for p in range(load(indptr, node), load(indptr, node + 1)):
         j = load(indices, p)
         slot = np.intp(load(slots, j))
-        count += slot == 0
-        slot = count if slot == 0 else slot
+        fresh = (slot - 1) >> 63  # all ones or none: no branch to mispredict
+        count -= fresh
+        slot += count & fresh
         store(slots, j, slot)
         store(nodes, slot, j)
         store(residual, slot, load(residual, slot) + amount * load(values, p))
@@ -108,11 +111,13 @@ def _survey(tables: Tables, space: Workspace, push: int, count: int, work: float
     """Measure the residual's norm, and the typical gain per unit of work in pushing it."""
     state, pulls = space.state[push], tables.pulls[push & 1]
     nodes, residual = space.nodes[push], space.residual[push]
-    weight, ease = space.weight[push], space.ease[push]
+    weight, gamma, ease = space.weight[push], space.gamma[push], space.ease[push]
     for slot in range(int(state[SURVEYED]) + 1, count + 1):
-        prefetch(pulls, 2 * load(nodes, min(slot + 48, count)))
-        store(weight, slot, load(pulls, 2 * np.intp(load(nodes, slot)) + WEIGHT))
-        store(ease, slot, load(pulls, 2 * np.intp(load(nodes, slot)) + EASE))
+        prefetch(pulls, load(nodes, min(slot + 48, count)))
+        pull = pulls[np.uintp(load(nodes, slot))]
+        store(weight, slot, pull.scale * pull.gamma)
+        store(gamma, slot, pull.gamma)
+        store(ease, slot, pull.ease)
     energy = urgency = 0.0
     for slot in range(1, count + 1):
         gain = load(residual, slot) * load(weight, slot) * load(residual, slot)
@@ -191,20 +196,16 @@ def _meet(tables: Tables, space: Workspace, row: int, column: int, end: int) -> 
     short = row if states[row, COUNT] < states[column, COUNT] else column
     nodes, slots = space.nodes[short], space.slots[row + column - short]
     low, excess, count = _reached(tables, space, row, end), 0.0, int(states[short, COUNT])
+    rhos, sigmas, settled = space.residual[row], space.residual[column], space.settled[column]
+    weights, gammas = space.weight[short], space.gamma[short]
     for slot in range(1, count + 1):
         prefetch(slots, load(nodes, min(slot + 48, count)))
-        node = load(nodes, slot)
-        other = load(slots, node)
-        if other > 0:
-            i, j = (slot, np.intp(other)) if short == row else (np.intp(other), slot)
-            rho, sigma = space.residual[row, i], space.residual[column, j]
-            link, gamma = 1.0, space.weight[row, i]
-            if balanced:
-                link = tables.reach[0, node, READ] ** 2
-            else:
-                gamma = np.sqrt(gamma * space.weight[column, j])
-            low += rho * link * (space.settled[column, j] + sigma)
-            excess += rho * (0.5 * gamma - link) * sigma
+        other = np.intp(load(slots, load(nodes, slot)))  # slot 0, for a miss, adds nothing
+        i, j = (slot, other) if short == row else (other, slot)
+        gamma = load(gammas, slot)
+        rho = load(rhos, i) * (load(weights, slot) / gamma if balanced else 1.0)
+        low += rho * (load(settled, j) + load(sigmas, j))
+        excess += rho * (0.5 * gamma - 1.0) * load(sigmas, j)
     states[SPENT, WORK] += 0.3 * count + 10
     return low, max(0.0, excess + 0.5 * states[row, NORM] * states[column, NORM])
 

@@ -65,7 +65,7 @@ class Returns:
         budget, slack = pusher.budget(len(items)), pusher.tables.slack
 
         def attempt(chosen: np.ndarray) -> tuple[float, int]:
-            found = np.repeat(0.9 * widths[chosen, None], 2, axis=1)
+            found = np.repeat(0.99 * widths[chosen, None], 2, axis=1)
             work = pusher.run(push.bracket_returns, nodes[chosen], budget, found)
             self.record(items[chosen], found[:, 0] * (1 - slack), found[:, 1] * (1 + slack))
             return work, len(self._still_wide(items[chosen], widths[chosen])[0])
@@ -158,12 +158,12 @@ class Spreads:
                 break
             # A weak lower bound would ask for needless digits, so v is first located roughly.
             wanted = np.minimum(widths, 1) * np.maximum(low, 1e-4 * high)
-            self.returns.narrow(items, 0.45 * wanted / 2**attempt)
+            self.returns.narrow(items, 0.49 * wanted / 2**attempt)
         raise TooCoarseError("A variance", self.engine.tol)
 
     def variances(self, items: np.ndarray) -> np.ndarray:
         """Return the variances of distinct items, within tol."""
-        self.narrow(items, 1.5 * self.engine.tol)
+        self.narrow(items, 1.96 * self.engine.tol)
         spread = self.bounds(items).mean(axis=0)
         spread[self.fixed[items]] = np.exp(self.engine.dominant.log_spread)
         return self.marginals.betweenness[self.nodes[items]] * spread
@@ -176,7 +176,7 @@ class Spreads:
 def z_diagonal(engine: Engine, nodes: np.ndarray) -> np.ndarray:
     """Return Z[k, k] for distinct nodes, within tol."""
     returns = Returns(engine, engine.marginals, nodes)
-    returns.narrow(np.arange(len(nodes)), 1.8 * engine.tol * (1 + returns.bounds[0]))
+    returns.narrow(np.arange(len(nodes)), 1.96 * engine.tol * (1 + returns.bounds[0]))
     return 1 + returns.bounds.mean(axis=0)
 
 

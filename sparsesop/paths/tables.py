@@ -29,7 +29,7 @@ BUCKETS = 48
 class Bounds(NamedTuple):
     """Arrays by node. `Tables` describes the first four."""
 
-    pulls: np.ndarray
+    pulls: np.ndarray  # as bytes
     reach: np.ndarray
     facts: np.ndarray
     fronts: np.ndarray
@@ -41,9 +41,7 @@ class Bounds(NamedTuple):
         """Return the bounds with the arcs, as kernels take them."""
         sides = (matrix.walk, matrix.arcs(transpose=matrix.balance is None))
         arcs = tuple((side.indptr, side.indices, side.data) for side in sides)
-        return push.Tables(
-            arcs, self.pulls.reshape(len(self.pulls), -1), *self[1:4], *self.scalars.tolist()
-        )
+        return push.Tables(arcs, self.pulls.view(push.PULL), *self[1:4], *self.scalars.tolist())
 
 
 def spread_bounds(
@@ -73,9 +71,9 @@ def build_bounds(marginals: Marginals) -> Bounds:
         pulls, reach, loops = _balanced_norms(matrix, matrix.balance, r, onward)
         facts[:, push.TILT] = a * reach[0, :, push.READ]
     for side in range(len(pulls)):
-        pulls[side, :, push.EASE] = 1 / (np.diff(matrix.arcs(side == 1).indptr) + PUSH_OVERHEAD)
+        pulls["ease"][side] = 1 / (np.diff(matrix.arcs(side == 1).indptr) + PUSH_OVERHEAD)
     reach[:, :, push.BY_NORM : push.BY_PEAK + 1] *= MARGIN
-    pulls[:, :, push.WEIGHT] *= MARGIN
+    pulls["gamma"] *= 1 + 4e-7  # MARGIN, and two roundings to float32
 
     returns = _return_bounds(marginals, loops, reach, np.minimum(onward, s))
     first_steps = marginals.share(walk.arrive(np.ones(n)))
@@ -91,7 +89,8 @@ def build_bounds(marginals: Marginals) -> Bounds:
     slack = 4 * marginals.error + 16 * EPS * (r.max() + 16)
     unseen = 1e-70 * bool((~reached & (marginals.arriving > 0)).any())
     fronts = _fronts(reach, facts)
-    return Bounds(pulls, reach, facts, fronts, returns, avoiding, np.array([slack, unseen]))
+    scalars = np.array([slack, unseen])
+    return Bounds(pulls.view(np.uint8), reach, facts, fronts, returns, avoiding, scalars)
 
 
 class _Loops(NamedTuple):
@@ -105,10 +104,10 @@ class _Loops(NamedTuple):
 def _balanced_norms(
     matrix: MMatrix, d: np.ndarray, r: np.ndarray, onward: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, _Loops]:
-    pulls, reach = np.empty((1, matrix.n, 2)), np.empty((1, matrix.n, 4))
+    pulls, reach = np.empty((1, matrix.n), push.PULL), np.empty((1, matrix.n, 4))
     squares, root = _squared(matrix.walk), np.sqrt(d)
     weighted = d * (squares @ (r / d))
-    pulls[0, :, push.WEIGHT] = r / d
+    pulls["scale"], pulls["gamma"] = 1 / d, r
     # rho <= peak d gives rho' Y <= peak d (r - 1).
     reach[0].T[:] = 1 / root, np.sqrt(weighted), root * onward, 1 / d
     return pulls, reach, _Loops(matrix.walk.diagonal(), d * (squares @ (1 / d)), weighted)
@@ -117,10 +116,11 @@ def _balanced_norms(
 def _directed_norms(
     matrix: MMatrix, r: np.ndarray, s: np.ndarray, a: np.ndarray, onward: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, _Loops]:
-    pulls, reach = np.empty((2, matrix.n, 2)), np.empty((2, matrix.n, 4))
+    pulls, reach = np.empty((2, matrix.n), push.PULL), np.empty((2, matrix.n, 4))
     w, squares = matrix.inflow, _squared(matrix.walk)
     gamma = 2 / (1 / r + w / np.maximum(s, UNREACHED))
-    pulls[:, :, push.WEIGHT] = forwards, backwards = gamma / a**2, gamma * a**2
+    pulls["scale"], pulls["gamma"] = (1 / a**2, a**2), gamma
+    forwards, backwards = gamma * pulls["scale"]
     # rho <= peak (w + c) gives rho' Y <= peak (s - w + c s), and sigma <= peak gives peak (r - 1).
     c = max(w.mean(), UNREACHED)
     by_peak = np.maximum((1 + c) * MARGIN * s - w, 0.0) / a
