@@ -11,7 +11,8 @@ from sparsesop.linalg.sweeps import Sweeps, split
 from sparsesop.linalg.system import Scratch, System
 
 FLOAT32_LEAK = 2e-5  # rounding W to float32 swamps a smaller leak
-DEEPEST = {np.float32: 2e-7, np.float64: 1e-15}  # the most that one round can shrink a residual
+# The most that one round can shrink a residual.
+DEEPEST: dict[type, float] = {np.float32: 2e-7, np.float64: 1e-15}
 
 
 @dataclass(frozen=True, eq=False)

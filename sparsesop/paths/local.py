@@ -58,13 +58,18 @@ class Pusher:
         n, index = len(self.tables.facts), self.tables.arcs[0][1].dtype
         slots = 1 + min(n, max(n // 4, LEAST_SLOTS))
         return push.Workspace(
-            np.zeros((4, n), index),
-            np.zeros((4, slots), index),
-            *np.zeros((3, 4, slots)),
-            *np.zeros((2, 4, slots), np.float32),
-            np.zeros((5, 6)),
-            *np.zeros((2, slots), index),
-            *np.zeros((2, slots)),
+            slots=np.zeros((4, n), index),
+            nodes=np.zeros((4, slots), index),
+            residual=np.zeros((4, slots)),
+            settled=np.zeros((4, slots)),
+            weight=np.zeros((4, slots)),
+            gamma=np.zeros((4, slots), np.float32),
+            ease=np.zeros((4, slots), np.float32),
+            state=np.zeros((5, 6)),
+            queue=np.zeros(slots, index),
+            candidates=np.zeros(slots, index),
+            low=np.zeros(slots),
+            high=np.zeros(slots),
         )
 
 

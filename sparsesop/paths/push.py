@@ -68,7 +68,7 @@ class Query(NamedTuple):
 
 
 @lean_step
-def _spread(arcs: Any, space: Workspace, push: int, node: int, amount: float, count: int) -> int:
+def _spread(arcs: Any, space: Workspace, push: int, node: int, amount: float, count: Any) -> int:
     """Add `amount` times a node's arcs to the residual, and return the new count of slots."""
     indptr, indices, values = arcs
     slots, nodes, residual = space.slots[push], space.nodes[push], space.residual[push]
@@ -374,7 +374,7 @@ def _settle(
     Return the source's Y[k, k] and its gap, which may have improved; NaN on giving up.
     """
     source, candidate, sharing = pair
-    node, back = np.intp(space.candidates[candidate]), len(tables.pulls) - 1
+    node, back = np.intp(space.candidates[candidate]), np.intp(len(tables.pulls) - 1)
     ratio = tables.facts[source, TILT] / tables.facts[node, TILT]
     chance = tables.facts[source, ROOT] * tables.facts[node, ROOT]
     first, partner = np.intp(0), np.intp(PARTNER)

@@ -86,7 +86,7 @@ def rank_globally(
                 raise TooCoarseError("A list of neighbours", engine.tol)
             allowed[rows[blurred]] = np.maximum(sharper, ranker.noise)
             again.append(rows[blurred | verdict.lengthen])
-            lengthen |= verdict.lengthen.any()
+            lengthen |= bool(verdict.lengthen.any())
         pending, length = np.concatenate(again), min(n, 16 * length) if lengthen else length
         if len(pending) == 0:
             return lists
