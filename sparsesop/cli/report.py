@@ -1,5 +1,6 @@
 """Summaries and progress, on standard error: bars on a terminal, and spaced lines in a log."""
 
+import logging
 import re
 import sys
 import threading
@@ -85,6 +86,13 @@ class _Terminal(_Silence):
         self.bars.stop()
 
 
+class _Warnings(logging.Handler):
+    """Makes the library's warnings part of the summary."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
 _display = _Silence()
 _lock = threading.Lock()
 
@@ -94,9 +102,12 @@ def reporting(*, quiet: bool) -> Iterator[None]:
     """Within the block, the functions of this module reach standard error, unless `quiet`."""
     global _display
     _display = _Silence() if quiet else _Terminal() if sys.stderr.isatty() else _Log()
+    logger, handler = logging.getLogger("sparsesop"), _Warnings(logging.WARNING)
+    logger.addHandler(handler)
     try:
         yield
     finally:
+        logger.removeHandler(handler)
         clear()
         _display = _Silence()
 

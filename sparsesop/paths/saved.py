@@ -1,16 +1,20 @@
 """An engine's set-up as plain arrays, so that a loaded model answers at once.
 
-All of it follows from the graph and the settings. Arrays of another LAYOUT are left unread and
-computed afresh, so a model stays readable when they change.
+All of it follows from the graph and the settings. Kernels trust these arrays, so those that any
+other code prepared are left unread, and computed afresh.
 """
 
+import hashlib
+import logging
 from collections.abc import Mapping
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from sparsesop import __version__
 from sparsesop.graph import Graph
 from sparsesop.lazy import preset
 from sparsesop.linalg.dense import DenseFactor
@@ -24,8 +28,20 @@ from sparsesop.paths.settings import Settings
 from sparsesop.paths.tables import Bounds
 from sparsesop.paths.walk import Walk
 
-LAYOUT = 1
 _CSR = ("data", "indices", "indptr")
+
+logger = logging.getLogger(__name__)
+
+
+def code_digest(package: Path) -> str:
+    """Identify the code that prepares and reads the arrays. A number would be left unchanged."""
+    digest = hashlib.sha256(__version__.encode())
+    for file in sorted([*package.glob("paths/**/*.py"), *package.glob("linalg/**/*.py")]):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()[:16]
+
+
+CODE = code_digest(Path(__file__).parents[1])
 
 
 def engine_arrays(engine: Engine) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
@@ -40,7 +56,7 @@ def engine_arrays(engine: Engine) -> tuple[dict[str, np.ndarray], dict[str, Any]
     else:
         arrays["balance"] = matrix.balance
     arrays["scalars_of_paths"] = np.array([marginals.partition, *engine.dominant])
-    facts: dict[str, Any] = {"layout": LAYOUT, "factored": marginals.sums.factored}
+    facts: dict[str, Any] = {"code": CODE, "factored": marginals.sums.factored}
     if marginals.sums.factored and not isinstance(
         factor := engine.inverse.direct.factor, DenseFactor
     ):
@@ -57,8 +73,13 @@ def engine_arrays(engine: Engine) -> tuple[dict[str, np.ndarray], dict[str, Any]
 def restore(
     graph: Graph, settings: Settings, arrays: Mapping[str, np.ndarray], facts: Mapping[str, Any]
 ) -> Shared:
-    """Undo `engine_arrays` without reading the arrays, or start afresh for another layout."""
-    if facts.get("layout") != LAYOUT:
+    """Undo `engine_arrays` without reading the arrays, or start afresh if they are foreign."""
+    if facts.get("code") != CODE:
+        if facts:
+            logger.warning(
+                "Another version of sparsesop prepared this model, so it is set up afresh. "
+                "Save or prepare it again to spare that time."
+            )
         return Shared.of(Walk.of(graph, settings.reference, settings.theta))
 
     def sparse(name: str) -> csr_array:
