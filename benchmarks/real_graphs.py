@@ -18,7 +18,7 @@ FILES = {
     "Gnutella": "large/p2p-Gnutella31.txt.gz",
     "Slashdot": "large/soc-Slashdot0902.txt.gz",
 }
-TIME_BUDGET = 20  # longer work is refused, and the table says so
+TIME_BUDGET = 60  # longer work is refused, and the table says so
 
 
 def results(model):

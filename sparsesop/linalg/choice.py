@@ -94,8 +94,7 @@ class Planner:
             reason = f"a factor would hold about {self._rough.entries:.1e} entries"
             return Choice("iterative", reason, likely)
 
-        trial = TRIAL_STEPS * self._step_seconds(Work(1, 0))
-        worth_a_trial = min(likely, rough, self._multigrid_seconds(work)) > 5 * trial
+        worth_a_trial = min(likely, rough, self._multigrid_seconds(work)) > 5 * self._trial_seconds
         steps = self.tried_steps if worth_a_trial else self.likely_steps
         seconds, remark = {"iterative": self.iteration_seconds(work, steps)}, ""
         if self._multigrid_seconds(work) < seconds["iterative"] and self._suits_multigrid:
@@ -114,8 +113,10 @@ class Planner:
         listed = ", ".join(f"{name} {value:.2g} s" for name, value in seconds.items())
         return Choice(best, f"predicted {listed}{remark}", seconds[best])
 
-    def diagonal_seconds(self, to_beat: float) -> float:
+    def diagonal_seconds(self, to_beat: float = np.inf) -> float:
         """Return the time of diag(Z) by a factor, or infinity if that cannot beat `to_beat`."""
+        if self.iterative.matrix.is_small:
+            return 0.0
         if to_beat < max(NEGLIGIBLE, 2 * self._least_factoring):
             return np.inf
         rough = self._rough
@@ -167,12 +168,33 @@ class Planner:
 
     @lazy
     def likely_steps(self) -> float:
-        """Steps per digit without a trial. The nodes that leak least set the pace on a mesh."""
-        leak = self.iterative.matrix.leak
-        sample = np.sort(leak[:: len(leak) // 4096 + 1])
-        steps = self._steps_for(float(sample[len(sample) // 100]))
-        # Hubs make walks mix, whatever the leak.
+        """Steps per digit, without a trial unless that costs next to nothing."""
+        steps = self._guessed_steps
+        # Uneven weights can trap walks even among hubs.
+        doubtful = self._mesh_steps > 4 * steps and self._trial_seconds < NEGLIGIBLE
+        return self.tried_steps if doubtful else steps
+
+    @lazy
+    def _guessed_steps(self) -> float:
+        """Hubs make walks mix, whatever the leak."""
+        steps = self._mesh_steps
         return min(steps, 2 + 0.5 * np.log(steps)) if steps > 2 and self._has_hubs else steps
+
+    @lazy
+    def _mesh_steps(self) -> float:
+        """Steps per digit on a mesh: Gauss-Seidel leaves a condition number near 1 / (4 leak).
+
+        The nodes that leak least set the pace, and the mesh's width limits it.
+        """
+        matrix = self.iterative.matrix
+        sample = np.sort(matrix.leak[:: matrix.n // 4096 + 1])
+        leak = float(sample[len(sample) // 100])
+        steps = min(0.3 + 0.55 * (1 - leak) / sqrt(max(leak, 1e-30)), 3 * sqrt(matrix.n))
+        return steps if matrix.balance is not None else 1.5 * steps
+
+    @property
+    def _trial_seconds(self) -> float:
+        return TRIAL_STEPS * self._step_seconds(Work(1, 0))
 
     @lazy
     def _has_hubs(self) -> bool:
@@ -188,13 +210,7 @@ class Planner:
         steps = self.iterative.iterate(rhs, one, goal, False, scratch, TRIAL_STEPS)[1]
         if steps < TRIAL_STEPS:
             return steps / TRIAL_DIGITS
-        return max(1.5 * TRIAL_STEPS / TRIAL_DIGITS, self.likely_steps)
-
-    def _steps_for(self, leak: float) -> float:
-        """Steps per digit on a mesh: Gauss-Seidel leaves a condition number near 1 / (4 leak)."""
-        steps = 0.3 + 0.55 * (1 - leak) / sqrt(max(leak, 1e-30))
-        steps = min(steps, 3 * sqrt(self.iterative.matrix.n))  # the mesh's width limits it too
-        return steps if self.iterative.matrix.balance is not None else 1.5 * steps
+        return max(1.5 * TRIAL_STEPS / TRIAL_DIGITS, self._mesh_steps)
 
     def _step_seconds(self, work: Work) -> float:
         n, arcs = self.iterative.matrix.n, self.iterative.matrix.walk.nnz

@@ -76,7 +76,8 @@ class Returns:
         planner = engine.inverse.planner
         by_solve = planner.iteration_seconds(self._work(widths), planner.likely_steps) / len(items)
         seconds = len(items) * min(by_solve, trial.seconds(by_solve))
-        if engine.settings.solver == "auto" and planner.diagonal_seconds(seconds) < seconds:
+        to_beat = min(seconds, engine.runner.time_budget)
+        if engine.settings.solver == "auto" and planner.diagonal_seconds(to_beat) < to_beat:
             return False
         if trial.seconds(by_solve) < by_solve:
             engine.runner.require_time(seconds, f"Z[l, l] for {len(items):,} nodes", CHEAPER)
@@ -87,10 +88,12 @@ class Returns:
         inverse, r = self.engine.inverse, self.marginals.sums.leaving
         balance, longest = inverse.matrix.balance, r.max()
         choice = inverse.choose(self._work(widths))
-        if choice.solver == "direct":
+        by_factor = inverse.planner.diagonal_seconds() if choice.solver == "direct" else np.inf
+        seconds = min(choice.seconds, by_factor)
+        inverse.runner.require_time(seconds, f"Z[l, l] for {len(items):,} nodes", CHEAPER)
+        if by_factor <= seconds:
             self._take_from_factor(items)
             return
-        inverse.runner.require_time(choice.seconds, f"Z[l, l] for {len(items):,} nodes", CHEAPER)
 
         def solve_block(lanes: slice, scratch: Scratch) -> None:
             nodes, allowed = self.nodes[items[lanes]], scratch.per_lane(0.9 * widths[lanes])
