@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsesop.errors import InputError
-from sparsesop.graph.edges import EdgeList
+from sparsesop.graph.edges import MAX_NODES, EdgeList, check_node_count
 from sparsesop.graph.sorting import Arcs, in_runs, merge_repeats, merged_pieces, sorted_runs
 
+NARROW_INDEX: type[np.signedinteger] = np.int32  # serves while the count of arcs fits in it
 MIRROR_TOLERANCE = 1e-12  # relative difference within which an arc and its reverse weigh the same
 
 
@@ -26,6 +27,8 @@ class Pattern(NamedTuple):
 
 def assemble(edges: EdgeList, directed: bool | None) -> Pattern:
     """Check and use up the edges, merge repeats, and settle direction unless `directed` says."""
+    if len(edges.names) > MAX_NODES:  # positions are int32, and a pair of them is one int64 key
+        check_node_count(len(edges.names), edges.origin or "The graph")
     edges.check_values()
     notes = list(edges.notes)
     bits = (len(edges.names) - 1).bit_length()
@@ -170,7 +173,7 @@ def _reverses(arcs: Arcs, bits: int) -> list[Arcs]:
 def _compressed(runs: list[Arcs], n_nodes: int, bits: int) -> tuple[np.ndarray, Arcs]:
     """Return the CSR row pointers of sorted runs, and their arcs keyed by target."""
     size = sum(len(run.keys) for run in runs)
-    index_type = np.int32 if size < 1 << 31 else np.int64
+    index_type = NARROW_INDEX if max(size, n_nodes) <= np.iinfo(NARROW_INDEX).max else np.int64
     indptr, stored = np.full(n_nodes + 1, size, index_type), runs[0].room(size, index_type)
     filled = node = 0
     for piece in merged_pieces(runs):

@@ -18,13 +18,19 @@ _END_FILLERS = {"node", "id", "vertex", "name", "index"}
 _COST_WORDS = {
     "cost", "costs", "distance", "distances", "dist", "length", "len", "duration", "traveltime",
     "latency", "delay", "resistance", "impedance", "dissimilarity", "km", "kilometers",
-    "kilometres", "miles", "meters", "metres", "minutes",
+    "kilometres", "miles", "meters", "metres", "hours", "minutes", "mins", "seconds", "secs",
+    "price", "fare", "toll",
 }  # fmt: skip
 _COST_PHRASES = re.compile(r"(travel|flow|drive|driving|walk|walking|transit|trip) time")
 _AFFINITY_WORDS = {
     "weight", "weights", "affinity", "similarity", "strength", "score", "confidence", "count",
-    "counts", "frequency", "freq", "conductance", "probability",
+    "counts", "frequency", "freq", "conductance", "probability", "rating",
 }  # fmt: skip
+_CODE_WORDS = {  # numbers under such a title identify or classify, and measure nothing
+    "id", "fid", "osmid", "key", "index", "idx", "unnamed", "code", "label", "name", "type",
+    "class", "category", "group", "layer",
+}  # fmt: skip
+_ROW_COUNTERS = {"", "id", "index", "edge id", "unnamed 0"}
 _BARE_AFFINITIES = {"w", "value", "val", "n"}
 _TIME_WORDS = {"time", "timestamp", "date", "datetime", "ts", "t", "year", "epoch", "unixtime"}
 _DIRECTIONS = {"directed": True, "undirected": False, "mutual": False}
@@ -64,6 +70,11 @@ def weight_kind(title: Any) -> str | None:
 def is_time(title: Any) -> bool:
     """Return whether a title might be that of a timestamp."""
     return weight_kind(title) is None and not _TIME_WORDS.isdisjoint(words(title))
+
+
+def titled(titles: Sequence[Any] | None, word: str) -> int | None:
+    """Return the first column whose title is this one word, in any case."""
+    return next((i for i, title in enumerate(titles or ()) if words(title) == [word]), None)
 
 
 def stated_direction(cell: Any) -> bool | None:
@@ -141,10 +152,13 @@ def choose_columns(
                 notes.append(f"took {titles[0]!r} and {titles[1]!r} as the ends")
         if weights != "ignore":
             weight = choose_weight(titles, others, holds_numbers, weights, origin)
-        if titles and weights is None and {"weight", "cost"} <= set(titles):  # as written here
-            cost = list(titles).index("cost")
-            notes.append(settle_kind("cost", None, origin)[1])
-        if unused := [titles[c] if titles else c for c in others if c not in (weight, cost)]:
+        cost = titled(titles, "cost")
+        if weights or weight is None or weight != titled(titles, "weight"):
+            cost = None
+        if titles and cost is not None:
+            notes.append(settle_kind(titles[cost], None, origin)[1])
+        used = (weight, cost, titled(titles, "type"))
+        if unused := [titles[c] if titles else c for c in others if c not in used]:
             notes.append(f"ignored column{'s' * (len(unused) > 1)} {_listed(unused)}")
     if weight is None or weights == "ignore":
         if weights == "cost":
@@ -171,9 +185,7 @@ def choose_weight(
         named = [column for column in named if words(titles[column]) == favourite] or named
     if len(named) > 1:
         named = [column for column in named if column in numeric] or named
-    found = named or [
-        c for c in numeric if words(titles[c]) not in (["id"], ["key"], ["label"], [])
-    ]
+    found = named or [column for column in numeric if not _is_code(titles[column])]
     if len(found) > 1:
         raise InputError(
             f"{origin}: the weight might be any of {_listed([titles[c] for c in found])}. Choose "
@@ -208,7 +220,7 @@ def _refuse_unclear_ends(
 ) -> None:
     """Refuse to take the first two columns as the ends when others might be."""
     if titles:
-        counts_rows = width > 2 and words(titles[0]) in ([], ["id"], ["index"])
+        counts_rows = width > 2 and " ".join(words(titles[0])) in _ROW_COUNTERS
         unclear = counts_rows or any(map(weight_kind, titles[:2]))
     else:
         unclear = width > 3 and not (
@@ -219,8 +231,12 @@ def _refuse_unclear_ends(
         raise InputError(
             f"{origin} has {described}, so it is not clear which hold the edges. Choose with "
             "columns=(source, target) or (source, target, weight) (--columns), by name or by "
-            "position from 0."
+            "position from 0. If the file is an adjacency matrix, pass format='matrix' (--format)."
         )
+
+
+def _is_code(title: Any) -> bool:
+    return not (parts := words(title)) or not _CODE_WORDS.isdisjoint(parts)
 
 
 def _listed(titles: Sequence[Any]) -> str:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from sparsesop.graph.columns import choose_columns, named_ends, stated_direction, twin_ends, words
+from sparsesop.errors import InputError
+from sparsesop.graph.columns import choose_columns, named_ends, stated_direction, titled, twin_ends
 from sparsesop.graph.edges import EdgeList
 from sparsesop.graph.matrices import matrix_edges
-from sparsesop.graph.names import plain_values
 from sparsesop.graph.numbering import Numbered, number_nodes
 
 
@@ -29,11 +29,19 @@ def frame_edges(
         None if titles == list(range(len(titles))) else titles,
         [kind.kind in "iuf" for kind in frame.dtypes],
         lambda position: frame.iloc[:, position],
+        lambda position: _distinct(frame.iloc[:, position]),
         columns,
         weights,
         "The data frame",
         _number_series,
     )
+
+
+def _distinct(column: Any) -> tuple[list[Any], np.ndarray]:
+    codes, values = (column.astype(str) if column.dtype == object else column).factorize(
+        use_na_sentinel=False
+    )
+    return values.tolist(), codes
 
 
 def _number_series(ends: list[Any]) -> Numbered:
@@ -49,12 +57,16 @@ def column_edges(
     titles: Sequence[Any] | None,
     numeric: Sequence[bool],
     fetch: Callable[[int], Any],
+    distinct: Callable[[int], tuple[list[Any], np.ndarray]],
     columns: Sequence[Any] | None,
     weights: str | None,
     origin: str,
     number: Callable[[list[Any]], Numbered],
 ) -> EdgeList:
-    """Return the edges of a table whose columns `fetch` gives by position."""
+    """Return the edges of a table whose columns `fetch` gives by position.
+
+    `distinct` gives a column as its distinct values, and each row's place among them.
+    """
     choice = choose_columns(titles, len(numeric), numeric.__getitem__, columns, weights, origin)
     names, (sources, targets) = number([fetch(choice.source), fetch(choice.target)])
     edges = EdgeList(names, sources, targets, notes=choice.notes, origin=origin)
@@ -62,13 +74,28 @@ def column_edges(
         edges.set_values(fetch(choice.weight), choice.kind)
     if choice.cost is not None:
         edges.set_values(fetch(choice.cost), "cost")
-    for position, title in enumerate(titles or ()):
-        if words(title) == ["type"] and not numeric[position]:
-            cells = plain_values(fetch(position), "Type")
-            said = {cell: stated_direction(cell) for cell in set(cells)}
-            if None not in said.values():
-                state_directions(edges, np.array([said[cell] for cell in cells], bool))
+    if (typed := titled(titles, "type")) is not None:
+        read_types(
+            edges,
+            *distinct(typed),
+            lambda row, problem: InputError(f"{origin}, row {row}: {problem}"),
+        )
     return edges
+
+
+def read_types(
+    edges: EdgeList, types: list[Any], codes: np.ndarray, fault: Callable[[int, str], InputError]
+) -> None:
+    """Take directions from Gephi's Type column, where row i has ``types[codes[i]]``."""
+    said = [stated_direction(cell) for cell in types]
+    if all(direction is None for direction in said):
+        edges.notes.append("the type column gives no direction")
+    elif None in said:
+        code = said.index(None)
+        problem = f"the type {types[code]!r:.60} must be Directed or Undirected."
+        raise fault(int(np.argmax(codes == code)), problem)
+    else:
+        state_directions(edges, np.array(said)[codes])
 
 
 def state_directions(edges: EdgeList, is_arc: np.ndarray) -> None:

@@ -2,6 +2,7 @@
 
 from sparsesop.io.atomic import atomic_write
 from sparsesop.io.labels import read_labels
+from sparsesop.io.nodes import read_nodes
 from sparsesop.io.reading import read_graph
 from sparsesop.io.results import NamesAt, format_of, table_writer, write_table
 from sparsesop.io.sets import read_sets
@@ -13,6 +14,7 @@ __all__ = [
     "format_of",
     "read_graph",
     "read_labels",
+    "read_nodes",
     "read_sets",
     "table_writer",
     "write_graph",

@@ -16,6 +16,7 @@ from sparsesop.io.arrow import from_numpy, string_buffers, strings, to_numpy
 Fault = Callable[[int, str], InputError]
 """Makes the error for a problem in a row."""
 
+_GAP = "[ \xa0\u2009\u202f\u2019]"  # between thousands, as in France and Switzerland
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)$"
 
 
@@ -51,7 +52,8 @@ def typed_names(texts: Sequence[str], like: NodeNames | None = None) -> list[Any
             return numbers.tolist()
     if like is None:
         return list(texts)
-    pairs = zip(texts, map(plain_integer, texts), strict=True)
+    # pandas writes the integers of a column that has a gap as 7.0.
+    pairs = ((text, plain_integer(text.removesuffix(".0"))) for text in texts)
     return [text if number is None or text in like else number for text, number in pairs]
 
 
@@ -110,6 +112,14 @@ def sorted_names(distinct: Any) -> tuple[NodeNames, np.ndarray]:
     return NodeNames(Texts(utf8[: offsets[-1]].copy(), offsets.copy())), position
 
 
+def distinct_cells(cells: Any) -> tuple[list[Any], np.ndarray]:
+    """Return the distinct strings of a chunked array, and each cell's place among them."""
+    if not pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_encode(null_encoding="encode")
+    encoded = cells.combine_chunks()
+    return encoded.dictionary.to_pylist(), to_numpy(encoded.indices)
+
+
 def first_empty(cells: Any) -> int | None:
     """Return the position of the first empty string, if any."""
     offsets = string_buffers(cells)[1]
@@ -141,7 +151,11 @@ def parse_numbers(cells: Any, fault: Fault, remedy: str = "") -> np.ndarray:
 
 def with_decimal_points(cells: Any, decimal: str | None, delimiter: str, fault: Fault) -> Any:
     """Return numbers with a decimal point and no thousands' marks, as far as that is certain."""
-    has_commas = any((string_buffers(chunk)[0] == ord(",")).any() for chunk in cells.chunks)
+    stored = [string_buffers(chunk)[0] for chunk in cells.chunks]
+    if any((utf8.view(np.int8) <= ord(" ")).any() for utf8 in stored):  # or beyond ASCII
+        spaced = pc.match_substring_regex(cells, rf"^[-+]?\d{{1,3}}({_GAP}\d{{3}})+([.,]\d*)?$")
+        cells = pc.if_else(spaced, pc.replace_substring_regex(cells, _GAP, ""), cells)
+    has_commas = any((utf8 == ord(",")).any() for utf8 in stored)
     if decimal is None and not has_commas and delimiter != ";":
         return cells
     if decimal is None:

@@ -8,7 +8,13 @@ import pyarrow.compute as pc
 
 from sparsesop.errors import InputError
 from sparsesop.io.arrow import strings
-from sparsesop.io.cells import NameColumns, first_empty, parse_numbers, with_decimal_points
+from sparsesop.io.cells import (
+    NameColumns,
+    first_empty,
+    first_true,
+    parse_numbers,
+    with_decimal_points,
+)
 from sparsesop.io.growing import Growing
 from sparsesop.io.options import Options
 from sparsesop.io.table import Table
@@ -35,8 +41,12 @@ def collect(
     typed: int | None,
     options: Options,
     bipartite: bool,
+    as_text: bool = False,
 ) -> Contents:
-    """Read the two columns of ends, and the `valued` and `typed` columns unless they are None."""
+    """Read the two columns of ends, and the `valued` and `typed` columns unless they are None.
+
+    With `as_text`, no value is parsed until all have been seen.
+    """
     layout = table.layout
 
     def expected_rows() -> int:
@@ -50,8 +60,8 @@ def collect(
 
         ends, cut = InternedColumns(2, expected_rows), cutter(layout)
     # Where a comma may be the decimal mark, it takes the whole column to tell.
-    as_text = not is_large or layout.dictionaries or options.decimal or layout.delimiter == ";"
-    as_text = as_text or any("," in "".join(row[valued:][:1]) for row in layout.sample)
+    unsure = options.decimal == "," or (options.decimal is None and layout.delimiter == ";")
+    as_text = as_text or unsure or not is_large or layout.dictionaries
     numbers, texts, types = Growing(np.float64, expected_rows), [], []
 
     def fault(row: int, problem: str) -> InputError:
@@ -75,7 +85,14 @@ def collect(
         elif valued is not None:
             room = numbers.extend(len(batch[2]))
             if not (was_cut and batch[2].read_decimals(room)):
-                room[:] = parse_numbers(_arrow(batch[2]), fault, _REMEDY)
+                cells = _arrow(batch[2])
+                try:
+                    room[:] = parse_numbers(cells, fault, _REMEDY)
+                except InputError:
+                    if first_true(pc.match_substring_regex(cells, r"\d[^\w.]\d")) is None:
+                        raise
+                    del ends, numbers, room  # a decimal comma or a thousands' mark: start again
+                    return collect(table, end_columns, valued, typed, options, bipartite, True)
     values = pa.chunked_array(texts) if texts else numbers.values
     if texts and not layout.dictionaries:
         texts.clear()

@@ -12,16 +12,16 @@ from sparsesop.errors import InputError
 from sparsesop.graph.columns import (
     Choice,
     choose_columns,
-    stated_direction,
     timestamp_question,
+    titled,
     weight_kind,
-    words,
 )
 from sparsesop.graph.edges import EdgeList
-from sparsesop.graph.frames import state_directions
-from sparsesop.io.arrow import to_numpy
+from sparsesop.graph.frames import read_types
+from sparsesop.io.cells import distinct_cells
 from sparsesop.io.collecting import collect
-from sparsesop.io.layout import Layout
+from sparsesop.io.layout import Layout, counts_columns
+from sparsesop.io.matrix_table import read_matrix_table
 from sparsesop.io.name_checks import check_text_names
 from sparsesop.io.options import Options
 from sparsesop.io.records import weigh_by_attribute
@@ -41,15 +41,16 @@ _TIME_RANGES = [
 
 
 def read_edge_table(source: Source, options: Options) -> EdgeList:
-    """Read a table with one edge a row."""
+    """Read a table with one edge a row, or a matrix if its rows are labelled like its columns."""
     table = Table(source, options)
     layout = table.layout
+    if options.columns is None and layout.is_matrix:
+        return read_matrix_table(source, options)
     _refuse_sets(layout, source, options)
     konect = next(filter(None, map(_KONECT.match, layout.comments[:1])), None)
     bipartite = konect is not None and konect[1].lower() == "bip"
     choice = _choose(table, options, konect)
-    titles = [words(title) for title in layout.titles or ()]
-    typed = titles.index(["type"]) if ["type"] in titles else None
+    titles, typed = layout.titles, titled(layout.titles, "type")
     valued = layout.width - 1 if layout.dictionaries else choice.weight
     contents = collect(table, choice[:2], valued, typed, options, bipartite)
     _check_complete(table, konect is not None)
@@ -63,20 +64,20 @@ def read_edge_table(source: Source, options: Options) -> EdgeList:
     elif said := next(filter(None, map(_DIRECTION.match, layout.comments)), None):
         edges.directed = not said[1]
     if typed is not None:
-        _read_types(edges, contents.types, table)
+        read_types(edges, *distinct_cells(contents.types), table.fault)
     if layout.dictionaries:
         _read_dictionaries(edges, contents.values, table, options)
     elif valued is not None:
         values = contents.values
-        stated = options.weights or konect or (titles and weight_kind(" ".join(titles[valued])))
+        stated = options.weights or konect or (titles and weight_kind(titles[valued]))
         if not stated and _like_times(values):
             place = f"{source.name}, line {table.line_of(0)}"
             raise timestamp_question(place, f"column {valued} (such as {values[0]:.15g})")
         edges.set_values(values, choice.kind)
         if choice.cost is not None:
             edges.costs = collect(table, choice[:2], choice.cost, None, options, False).values
-    elif layout.titles is None and options.header is None:
-        _refuse_unknown_header(edges, source)
+    if titles is None and options.header is None:
+        _question_first_row(edges, table, valued is None)
     return edges
 
 
@@ -137,7 +138,7 @@ def _refuse_sets(layout: Layout, source: Source, options: Options) -> None:
             f"the rows from here on have {min(widths)} to {max(widths)} cells, so this is not a "
             "table of edges. If each line lists a set of nodes, read it with read_sets; if it "
             "is a METIS file, pass format='metis' (--format); if names hold the delimiter, "
-            "quote them.",
+            "quote them. An adjacency list must be written out as one edge a line.",
         )
 
 
@@ -155,25 +156,9 @@ def _check_complete(table: Table, konect: bool) -> None:
             )
 
 
-def _read_types(edges: EdgeList, cells: Any, table: Table) -> None:
-    """Take directions from Gephi's Type column, unless the column is about something else."""
-    encoded = cells.combine_chunks()
-    said = [stated_direction(cell) for cell in encoded.dictionary.to_pylist()]
-    codes = to_numpy(encoded.indices)
-    if all(direction is None for direction in said):
-        return
-    if None in said:
-        row = int(np.argmax(codes == said.index(None)))
-        raise table.fault(
-            row, f"the type {cells[row].as_py()[:60]!r} must be Directed or Undirected."
-        )
-    state_directions(edges, np.array(said)[codes])
-
-
 def _read_dictionaries(edges: EdgeList, cells: Any, table: Table, options: Options) -> None:
-    encoded = cells.combine_chunks().dictionary_encode()
-    records: list[Any] = [_attributes(cell) for cell in encoded.dictionary.to_pylist()]
-    codes = to_numpy(encoded.indices)
+    distinct, codes = distinct_cells(cells)
+    records: list[Any] = [_attributes(cell) for cell in distinct]
     if None in records:
         row = int(np.argmax(codes == records.index(None)))
         raise table.fault(row, "these are not networkx's edge attributes.")
@@ -197,16 +182,26 @@ def _like_times(values: np.ndarray) -> bool:
     return bool(within) and (within[0] > 1e8 or bool((values == np.rint(values)).all()))
 
 
-def _refuse_unknown_header(edges: EdgeList, source: Source) -> None:
-    """Ask about a first row of two words that is the only edge to touch no other."""
-    first = edges.names.at([edges.sources[0], edges.targets[0]])
-    if len(edges.sources) < 10 or edges.names.kind != "text" or re.search(r"\d", "".join(first)):
+def _question_first_row(edges: EdgeList, table: Table, unweighted: bool) -> None:
+    """Note a first row that might be a header, and ask if it is the only edge that stands apart."""
+    layout = table.layout
+    first, line = layout.sample[0], layout.first_line
+    note = f"took line {line} as an edge, not a header"
+    if counts_columns(first) and layout.delimiter == ",":
+        edges.notes.append(note)
+    if not unweighted or edges.names.kind != "text" or len(edges.sources) < 3:
         return
-    degrees = np.bincount(np.concatenate([edges.sources, edges.targets]))
+    degrees: Any = sum(
+        np.bincount(e, minlength=len(edges.names)) for e in (edges.sources, edges.targets)
+    )
+    if degrees[edges.sources[0]] + degrees[edges.targets[0]] > 2:
+        return
+    ends = edges.names.at([edges.sources[0], edges.targets[0]])
     apart = (degrees[edges.sources] == 1) & (degrees[edges.targets] == 1)
-    if apart[0] and apart.sum() == 1 and edges.line_of:
-        raise source.fault(
-            edges.line_of(0),
-            f"{first[0]!r} and {first[1]!r} occur nowhere else, so this might be a header or an "
+    if len(apart) >= 10 and apart.sum() == 1 and not re.search(r"\d", "".join(ends)):
+        raise table.source.fault(
+            line,
+            f"{ends[0]!r} and {ends[1]!r} occur nowhere else, so this might be a header or an "
             "edge. Pass header=True (--header) or header=False (--no-header).",
         )
+    edges.notes += [note] * (note not in edges.notes)

@@ -1,7 +1,6 @@
 """A label for each node, from a table or from the node attributes of a graph file."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from sparsesop.errors import InputError
@@ -10,19 +9,22 @@ from sparsesop.graph.columns import find_column, words
 from sparsesop.graph.name_stores import as_integer
 from sparsesop.graph.objects import library_of
 from sparsesop.io.cells import typed_names
+from sparsesop.io.layout import is_number, is_title
 from sparsesop.io.name_checks import check_spellings
 from sparsesop.io.options import Options
 from sparsesop.io.reading import read_graph, recognise
-from sparsesop.io.source import Source
+from sparsesop.io.source import Source, within_memory
 from sparsesop.io.table import Table
 
 _NODE_WORDS = ("node", "id", "vertex", "name")
+_NO_NUMBER = ("na", "nan", "n/a", "null")
 _LABEL_WORDS = (
     "class", "classeo", "target", "category", "community", "group", "cluster", "type", "value",
     "labels", "label",
 )  # fmt: skip
 
 
+@within_memory
 def read_labels(
     path: Any,
     graph: Any = None,
@@ -34,9 +36,9 @@ def read_labels(
     """Return each node's label, from a table, a data frame or the node attributes of a graph file.
 
     Names are integers if all are plain integers, and so are labels; given `graph`, names are
-    typed as its own are. Nodes that the graph lacks are kept. An empty label is no label.
-    `columns` is (node, label), by name or position. `layout` takes `read_graph`'s `delimiter`,
-    `header`, `skip` and `comments`.
+    typed as its own are. Nodes that the graph lacks are kept. An empty label is no label, nor
+    is ``NA`` among numbers. `columns` is (node, label), by name or position. `layout` takes
+    `read_graph`'s `delimiter`, `header`, `skip` and `comments`.
 
     >>> from io import StringIO
     >>> read_labels(StringIO("node,class\\n7,red\\n9,blue\\n"))
@@ -47,8 +49,7 @@ def read_labels(
         raise InputError(f"columns is {columns!r}. Give two: (node, label).")
     like = None if graph is None else as_graph(graph).names
     if library_of(path) == "pandas":
-        table = {t: path[t].astype(object).where(path[t].notna(), None).tolist() for t in path}
-        return _typed_labels(table, columns, like, "The data frame")
+        return _typed_labels(_frame_columns(path), columns, like, "The data frame")
     source = Source(path, encoding).only_member()
     format = recognise(source)
     if format == "parquet":
@@ -64,9 +65,12 @@ def read_labels(
 def _text_labels(source: Source, options: Options, like: NodeNames | None) -> dict[Any, Any]:
     table = Table(source, options)
     if table.layout.titles is None and options.header is None:
-        top = table.layout.sample[0]
-        if _titled(top, _NODE_WORDS, exact=True) and _titled(top, _LABEL_WORDS, exact=True):
-            table = Table(source, replace(options, header=True))
+        top, *below = table.layout.sample
+        if len(top) == table.layout.width and _heads_labels(top, below, like):
+            if not below:
+                raise InputError(f"{source.name} ends after its header, with no rows of data.")
+            table.layout.titles, table.layout.sample = top, below
+            table.layout.first_line += 1
     layout = table.layout
     if layout.titles is None and options.header is None and like is not None:
         first, *others = typed_names([row[0] for row in layout.sample], like)
@@ -87,12 +91,42 @@ def _text_labels(source: Source, options: Options, like: NodeNames | None) -> di
     for cells in (nodes, labels):
         check_spellings(set(cells) - {""}, source)
     distinct = [*filter(None, dict.fromkeys(labels))]
-    typed = dict(zip(distinct, typed_names(distinct), strict=True))
+    known = [label for label in distinct if label.casefold() not in _NO_NUMBER]
+    if known and all(map(is_number, known)):  # pandas writes integers beside a gap as 1.0
+        whole = all(label.endswith(".0") for label in known)
+        spelled = [label.removesuffix(".0") if whole else label for label in known]
+        typed = dict(zip(known, typed_names(spelled), strict=True))
+    else:
+        typed = dict(zip(distinct, distinct, strict=True))
     return _one_label_each(
         typed_names(nodes, like),
         [typed.get(label) for label in labels],
         lambda row: f"{source.name}, line {table.line_of(row)}",
     )
+
+
+def _heads_labels(top: list[str], below: list[list[str]], like: NodeNames | None) -> bool:
+    """Return whether a first row that an edge table would take as data is a header."""
+    if top == ["", "0"] or (_titled(top, _NODE_WORDS, True) and _titled(top, _LABEL_WORDS, True)):
+        return True  # the first is how pandas saves an unnamed series
+    if (
+        not below
+        or any(map(is_number, top))
+        or any(cell in row for cell in top[1:] for row in below)
+    ):
+        return False
+    names_nodes = len(words(top[0])) == 1 and is_title(top[0])
+    return top[0] == "" or (names_nodes and (like is None or top[0] not in like))
+
+
+def _frame_columns(frame: Any) -> dict[Any, list[Any]]:
+    """Return a data frame's columns. Beside a lone column, or a series, the index is the nodes."""
+    if not hasattr(frame, "columns"):
+        frame = frame.to_frame("label")
+    columns = dict(frame.items())
+    if len(columns) == 1:
+        columns = {"": frame.index.to_series()} | columns
+    return {t: c.astype(object).where(c.notna(), None).tolist() for t, c in columns.items()}
 
 
 def _typed_labels(
@@ -105,7 +139,7 @@ def _typed_labels(
         raise InputError(f"{origin}, row {nodes.index(None)}: the node is missing. Fill it in.")
     if like is not None and like.kind != "object":
         nodes = typed_names([str(node) for node in nodes], like)
-    return _one_label_each(nodes, labels, lambda row: f"{origin}, row {row}")
+    return _one_label_each(nodes, _whole_if_all(labels), lambda row: f"{origin}, row {row}")
 
 
 def _attribute_labels(graph: Graph, columns: Any, origin: str) -> dict[Any, Any]:
@@ -119,11 +153,15 @@ def _attribute_labels(graph: Graph, columns: Any, origin: str) -> dict[Any, Any]
         raise InputError(
             f"{origin} has the node attributes {keys}. Choose the label with columns=(0, name)."
         )
-    labels = [None if x != x else x for x in graph.node_attributes[key].tolist()]
-    whole = [as_integer(label) for label in labels]
-    if whole.count(None) == labels.count(None):
-        labels = whole
+    labels = _whole_if_all(graph.node_attributes[key].tolist())
     return _one_label_each(graph.names.tolist(), labels, lambda row: origin)
+
+
+def _whole_if_all(labels: list[Any]) -> list[Any]:
+    """Return labels with None for NaN, and as integers if all the others are whole numbers."""
+    labels = [None if label != label else label for label in labels]
+    whole = [as_integer(label) for label in labels]
+    return whole if whole.count(None) == labels.count(None) else labels
 
 
 def _label_columns(

@@ -35,6 +35,7 @@ class Layout:
     width: int = 0
     first_line: int = 1  # of data
     titles: list[str] | None = None
+    is_matrix: bool = False  # the rows are labelled as the columns are titled
     marked_rows: str = "comment"  # what "#a,b" is if it fits the table: comment, data or unclear
     comments: list[str] = field(default_factory=list)  # those above the data
     sample: list[list[str]] = field(default_factory=list)
@@ -65,6 +66,16 @@ class Layout:
 def is_number(cell: str) -> bool:
     """Return whether a cell is a number, with either decimal mark."""
     return _NUMBER.fullmatch(cell) is not None
+
+
+def counts_columns(cells: list[str]) -> bool:
+    """Return whether cells are 0, 1, 2, ..., which is how pandas titles unnamed columns."""
+    return all(cell == str(column) for column, cell in enumerate(cells))
+
+
+def is_title(cell: str) -> bool:
+    """Return whether a cell has a word that is common in the titles of columns."""
+    return bool(not _TITLE_WORDS.isdisjoint(words(cell)) or weight_kind(cell) or is_time(cell))
 
 
 def split_cells(line: str, delimiter: str) -> list[str]:
@@ -172,9 +183,12 @@ def _find_header(layout: Layout, rows: list[Row], options: Options, source: Sour
         for index, cells in enumerate(table[:_LONGEST_TITLE]):
             named = wanted and wanted <= {"".join(words(cell)) for cell in cells}
             below_data = any(is_number(row[0]) and len(row) == len(cells) for row in table[:index])
-            if named or (_is_known_header(cells) and (index <= start or not below_data)):
+            known = _is_known_header(cells) or _heads_matrix(cells, table[index + 1 :])
+            if named or (known and (index <= start or not below_data)):
                 start, header = index, True
                 break
+    if header is None and (lower := _header_below_title(layout, table, start)):
+        start, header = lower, True
     if header is None:
         header = _looks_like_header(table[start], table[start + 1 :])
         if header:
@@ -193,9 +207,12 @@ def _find_header(layout: Layout, rows: list[Row], options: Options, source: Sour
         layout.titles = table[start]
         # R leaves the column of row names out of the header.
         counters = [[str(i)] for i in range(1, len(layout.sample) + 1)]
-        if len(layout.titles) + 1 == layout.width and [r[:1] for r in layout.sample] == counters:
+        row_names = [row[:1] for row in layout.sample]
+        listed = [[title] for title in layout.titles[: len(row_names)]]
+        if len(layout.titles) + 1 == layout.width and row_names in (counters, listed):
             layout.titles = ["", *layout.titles]
         layout.width = len(layout.titles)
+        layout.is_matrix = _heads_matrix(layout.titles, layout.sample)
     elif layout.comments and options.header is None:
         titles = layout.split(layout.comments[-1])
         if len(titles) == layout.width and _names_columns(titles):
@@ -212,11 +229,41 @@ def _first_full_row(layout: Layout, table: list[list[str]]) -> int:
     return 0
 
 
+def _header_below_title(layout: Layout, table: list[list[str]], start: int) -> int | None:
+    """Return the row that names the columns, if only a title of several cells is above it."""
+    for index in range(start + 1, min(len(table) - 1, start + 4)):
+        above, cells, below = table[index - 1], table[index], table[index + 1 :]
+        numbered = all(is_number(row[0]) for row in below)
+        narrow = sum(map(bool, above)) != sum(map(bool, cells))
+        if is_number(above[0]) or not (numbered or narrow) or _names_columns(above):
+            break
+        if len(cells) == layout.width and _names_columns(cells):
+            shared = any(cell and cell in row for cell in above for row in below)
+            return index if _looks_like_header(cells, below) and not shared else None
+    return None
+
+
+def _heads_matrix(cells: list[str], below: list[list[str]]) -> bool:
+    """Return whether a row's cells, with or without a corner, are the first of the rows below."""
+    if len(below) < 2 or len(below[0]) - len(cells) not in (0, 1):
+        return False
+    names = cells[len(cells) + 1 - len(below[0]) :]
+    if is_number(cells[0]) or (cells[0] and len(names) < 3 and is_number(names[0])):
+        return False  # an edge
+    # Only the first rows of a large matrix are at hand.
+    whole = len(below) == len(names) or len(names) > len(below) >= SAMPLE_LINES - _LONGEST_TITLE
+    return (
+        whole
+        and all(row[0] == name for row, name in zip(below, names, strict=False))
+        and all(is_number(cell) for cell in below[0][1:] if cell)
+    )
+
+
 def _reads_as_title(row: list[str], table: list[list[str]]) -> bool:
     text = " ".join(filter(None, row))
     cells = {cell for cells in table for cell in cells}
     if all(map(is_number, filter(None, cells))):
-        return not any(map(is_number, row[:1]))
+        return not is_number(next(filter(None, row)))
     return (
         len(text.split()) > 2
         and cells.isdisjoint(filter(None, row))
@@ -232,15 +279,19 @@ def _is_known_header(cells: list[str]) -> bool:
 
 
 def _names_columns(cells: list[str]) -> bool:
-    def is_title(cell: str) -> bool:
-        return bool(not _TITLE_WORDS.isdisjoint(words(cell)) or weight_kind(cell) or is_time(cell))
-
     return bool(named_ends(cells) or twin_ends(cells) or all(map(is_title, filter(None, cells))))
 
 
 def _looks_like_header(cells: list[str], below: list[list[str]]) -> bool:
     """Return whether a first row differs from the rest as titles would."""
-    if any(map(is_number, cells)) or not below:
+    if not below:
+        return False
+    if cells[0] == "" and counts_columns(cells[1:]) and len(cells) > 2:  # pandas, with its index
+        return True
+    if counts_columns(cells):
+        worded = [not any(is_number(row[c]) for row in below if len(row) > c) for c in (0, 1)]
+        return all(worded) or (any(worded) and len(below) > 2)
+    if any(map(is_number, cells)):
         return False
     above_numbers = [
         cell

@@ -18,7 +18,7 @@ from sparsesop.io.options import Options
 from sparsesop.io.source import Source
 
 _BANNER = re.compile(
-    r"%%?matrixmarket\s+matrix\s+(coordinate|array)\s+(pattern|real|double|integer)"
+    r"%%?matrixmarket\s+matrix\s+(coordinate|array)\s+(pattern|real|double|[a-z-]*integer)"
     r"\s+(general|symmetric)\b"
 )
 _SIZE = re.compile(r"%*\s*(\d{1,18})\s+(\d{1,18})(?:\s+(\d{1,18}))?")

@@ -34,7 +34,7 @@ def library_errors(source: Source, format: str) -> Iterator[None]:
     """Report a failure of a binary reader, which on bad bytes may be of any type."""
     try:
         yield
-    except SparseSopError:
+    except (SparseSopError, MemoryError):
         raise
     except Exception as error:
         raise InputError(

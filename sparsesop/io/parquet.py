@@ -11,7 +11,7 @@ from sparsesop.graph.frames import column_edges
 from sparsesop.graph.numbering import Numbered, number_nodes
 from sparsesop.graph.sorting import in_runs
 from sparsesop.io.arrow import to_numpy
-from sparsesop.io.cells import NameColumns, first_empty, first_true
+from sparsesop.io.cells import NameColumns, distinct_cells, first_empty, first_true
 from sparsesop.io.collecting import LARGE_FILE
 from sparsesop.io.npz import library_errors
 from sparsesop.io.options import Options
@@ -19,17 +19,19 @@ from sparsesop.io.source import Source
 
 
 def parquet_table(source: Source) -> Any:
-    """Return a Parquet file as an Arrow table, less the row numbers that pandas may add."""
+    """Return a Parquet file as an Arrow table, with pandas' unnamed index first and untitled."""
     with library_errors(source, "Parquet"):
         table = pyarrow.parquet.ParquetFile(pa.BufferReader(source.read_bytes())).read()
         table.validate(full=True)
-        titles = table.column_names
-        return table.select([i for i, title in enumerate(titles) if title != "__index_level_0__"])
+        titles = ["" if title == "__index_level_0__" else title for title in table.column_names]
+        order = sorted(range(len(titles)), key=lambda column: titles[column] != "")
+        return table.rename_columns(titles).select(order)
 
 
 def read_parquet(source: Source, options: Options) -> EdgeList:
     """Read a table with one edge a row."""
     table = parquet_table(source)
+    table = table.select([column for column, title in enumerate(table.column_names) if title])
     if not len(table):
         raise InputError(f"{source.name} is empty: it has no rows of data.")
 
@@ -47,6 +49,10 @@ def read_parquet(source: Source, options: Options) -> EdgeList:
         if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
             return to_numpy(column.combine_chunks())
         return column.to_pylist()
+
+    def distinct(position: int) -> tuple[list[Any], Any]:
+        with library_errors(source, "Parquet"):
+            return distinct_cells(table.column(position).cast(pa.large_string()))
 
     def number(ends: list[Any]) -> Numbered:
         if not all(isinstance(end, pa.ChunkedArray) for end in ends):
@@ -67,6 +73,5 @@ def read_parquet(source: Source, options: Options) -> EdgeList:
         pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
         for kind in table.schema.types
     ]
-    return column_edges(
-        table.column_names, numeric, fetch, options.columns, options.weights, source.name, number
-    )
+    chosen = options.columns, options.weights
+    return column_edges(table.column_names, numeric, fetch, distinct, *chosen, source.name, number)

@@ -15,12 +15,13 @@ from sparsesop.graph.edges import check_options
 from sparsesop.graph.frames import frame_edges
 from sparsesop.graph.objects import library_of
 from sparsesop.io.options import Options
-from sparsesop.io.source import Source, bare_name
+from sparsesop.io.source import Source, bare_name, within_memory
 from sparsesop.progress import Progress, silent
 
 # Each format's module, its reader, and the suffixes that also name it.
 FORMATS = {
     "table": ("edge_table", "read_edge_table", "csv tsv edgelist edges konect snap"),
+    "matrix": ("matrix_table", "read_matrix_table", ""),
     "cites": ("edge_table", "read_citations", ""),
     "netkit": ("edge_table", "read_netkit", "rn"),
     "parquet": ("parquet", "read_parquet", "pq"),
@@ -41,6 +42,14 @@ _BINARY_SIGNATURES = {
     "mat": rb"MATLAB \d\.\d MAT-file",
     "dimacs": rb"\d+\r?\n(c.*\n)*p (edge|col)|\d+\r?\nc\s.*\nc",
 }
+_UNREAD = {  # the first bytes of files that might pass for damaged tables
+    "compressed by zstd": rb"\x28\xb5\x2f\xfd",
+    "an Arrow or Feather file": rb"ARROW1|FEA1",
+    "an Excel workbook": rb"\xd0\xcf\x11\xe0",
+    "an HDF5 file": rb"\x89HDF",
+    "a pickle": rb"\x80[\x02-\x05]",
+}
+_ADJACENCY_LISTS = (".lgl", ".adjlist", ".multiline_adjlist")
 _TEXT_SIGNATURES = {
     "mtx": r"(?i)\s*%%?MatrixMarket",
     "graphml": r"(?s)\s*<.*<graphml|\s*<graphml",
@@ -51,6 +60,7 @@ _TEXT_SIGNATURES = {
 }
 
 
+@within_memory
 def read_graph(
     path: Any,
     *,
@@ -126,11 +136,19 @@ def recognise(source: Source) -> str:
             return name
     if named in ("parquet", "npz", "mat", "graphml") or bare_name(source.name).endswith(".b"):
         return named or "dimacs"
+    unread = [kind for kind, signature in _UNREAD.items() if re.match(signature, head)]
+    if unread or bare_name(source.name).endswith(_ADJACENCY_LISTS):
+        raise InputError(
+            f"{source.name} is {unread[0] if unread else 'an adjacency list'}, which is not read "
+            f"here. Save it as CSV with one edge a line, or as one of {', '.join(FORMATS)}."
+        )
     text = next(source.blocks(), "")[:65536]
     for name, pattern in _TEXT_SIGNATURES.items():
         if re.match(pattern, text):
             return name
-    if re.match(r"\s*(<[?!a-z]\S*[ >]|[\[{]\s*[{\"]|(strict )?(di)?graph\b.*\{)", text[:200]):
+    if re.match(
+        r"\s*(<[?!a-z]\S*[ >]|[\[{]\s*[{\"]|(/\*.*\s*)?(strict )?(di)?graph\b.*\{)", text[:200]
+    ):
         raise InputError(
             f"{source.name} looks like XML, JSON or DOT, which hold no graph that can be read "
             f"here. The formats are {', '.join(FORMATS)}; for a table, pass format='table'."

@@ -39,8 +39,11 @@ def record_edges(
     attributes = attribute_arrays(record for _, record in nodes)
     edges = EdgeList(NodeNames(typed_names(list(position))), sources, targets, origin=source.name)
     edges.node_attributes, edges.line_of = attributes, lines.__getitem__
-    if labels_name and "label" in attributes:
-        name_by_labels(edges, [record.get("label") for _, record in nodes])
+    # igraph numbers the ids itself, and keeps the nodes' own names in an attribute.
+    numbered = all(node == (str(i) if labels_name else f"n{i}") for node, i in position.items())
+    key = "label" if labels_name and "label" in attributes else "name"
+    if key in attributes and (key == "label" or numbered):
+        name_by_labels(edges, [record.get(key) for _, record in nodes])
     return edges
 
 

@@ -9,11 +9,12 @@ from sparsesop.io.cells import typed_names
 from sparsesop.io.layout import is_number, split_cells
 from sparsesop.io.name_checks import check_spellings
 from sparsesop.io.options import Options
-from sparsesop.io.source import Source, bare_name
+from sparsesop.io.source import Source, bare_name, within_memory
 
 _COMMENT = re.compile(r"\s*[#%]([#%\s]|$)")
 
 
+@within_memory
 def read_sets(
     path: Any,
     graph: Any = None,

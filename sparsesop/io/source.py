@@ -14,10 +14,11 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from fnmatch import fnmatchcase
+from functools import wraps
 from pathlib import Path, PurePath
-from typing import IO, Any
+from typing import IO, Any, ParamSpec, TypeVar
 
 from sparsesop.errors import BudgetError, InputError
 from sparsesop.memory import require_memory
@@ -32,11 +33,29 @@ _NOT_DATA = re.compile(r"(^|/)(__macosx/|\.[^./]|readme|licen[sc]e|meta\.)", re.
 _UNREADABLE = (
     EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, tarfile.TarError, NotImplementedError
 )  # fmt: skip
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 def bare_name(path: str | os.PathLike[str]) -> str:
     """Return a file's name in lower case, less the suffixes of compression."""
     return _WRAPPERS.sub("", PurePath(path).name.lower())
+
+
+def within_memory(read: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Make a reader that runs out of memory say so with a BudgetError."""
+
+    @wraps(read)
+    def guarded(*arguments: Arguments.args, **options: Arguments.kwargs) -> Result:
+        with suppress(MemoryError):  # leaving the block frees what was read
+            return read(*arguments, **options)
+        path = arguments[0] if arguments else options.get("path")
+        raise BudgetError(
+            f"{os.fspath(path) if isinstance(path, str | os.PathLike) else 'The input'} does not "
+            "fit in the memory that is available. Use a machine with more, or a smaller input."
+        )
+
+    return guarded
 
 
 class Source:

@@ -23,7 +23,7 @@ from sparsesop.io.layout import Row, find_layout
 from sparsesop.io.options import Options
 from sparsesop.io.source import Source
 
-_GUARDED = r"^'('*\s*[-=+@])"  # a cell that was kept from being a spreadsheet's formula
+GUARDED = r"^'('*\s*[-=+@])"  # a cell that was kept from being a spreadsheet's formula
 _WIDE_BLANKS = "\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(8192, 8203)))
 
 Cutter = Callable[[bytes, int, Sequence[int]], list[Any] | None]
@@ -64,7 +64,7 @@ class Table:
                     rows = [cells for _, cells in self._rows(line, block)]
                     batch = [strings([cells[column] for cells in rows]) for column in columns]
                 if b"'" in data:
-                    batch = [pc.replace_substring_regex(cells, _GUARDED, r"\1") for cells in batch]
+                    batch = [pc.replace_substring_regex(cells, GUARDED, r"\1") for cells in batch]
             self._first_rows.append(self.n_rows)
             self.n_rows += len(batch[0])
             yield batch

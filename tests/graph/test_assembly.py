@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparsesop as sop
-from sparsesop.graph import sorting
+from sparsesop.graph import assembly, sorting
+from sparsesop.graph.edges import MAX_NODES
 
 ROWS = st.lists(
     st.tuples(st.integers(0, 7), st.integers(0, 7), st.sampled_from([0.5, 1.0, 2.0, 7.0])),
@@ -53,6 +54,37 @@ def test_against_the_reference(rows, mirrored, kind, directed, run):
     assert list(zip(ends, stored.data, strict=True)) == sorted(expected[0].items())
     assert graph.directed == expected[1]
     assert graph.n_edges == sum(graph.directed or u <= v for u, v in expected[0])
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("n_edges", [63, 64, 127, 128, 900])
+def test_indices_widen_when_the_arcs_outgrow_them(monkeypatch, directed, n_edges):
+    """int8 stands in for int32."""
+    sources, targets = np.transpose(np.triu_indices(50, 1))[:n_edges].T
+    arguments = sources, targets, 1.0 + np.arange(n_edges)
+    expected = sop.Graph.from_edges(*arguments, directed=directed)
+    monkeypatch.setattr(assembly, "NARROW_INDEX", np.int8)
+    monkeypatch.setattr(sorting, "RUN", 16)
+    graph = sop.Graph.from_edges(*arguments, directed=directed)
+    wide = len(expected.indices) > 127
+    assert graph.indptr.dtype == graph.indices.dtype == (np.int64 if wide else np.int8)
+    assert np.array_equal(graph.indptr, expected.indptr)
+    assert (graph.adjacency != expected.adjacency).nnz == 0
+    assert sop.Graph(graph).fingerprint() == graph.fingerprint()
+
+
+def test_keys_hold_the_last_of_the_most_nodes():
+    ends = np.array([[0, MAX_NODES - 1], [MAX_NODES - 1, MAX_NODES - 2]], np.int32)
+    bits = (MAX_NODES - 1).bit_length()
+    keys = assembly._pair_key(*ends.T, bits)
+    assert [divmod(key >> 1, 1 << bits) for key in keys.tolist()] == [*map(tuple, np.sort(ends))]
+
+
+def test_more_names_than_the_limit(monkeypatch):
+    monkeypatch.setattr(assembly, "MAX_NODES", 2)
+    monkeypatch.setattr("sparsesop.graph.edges.MAX_NODES", 2)
+    with pytest.raises(sop.BudgetError, match="3 nodes, and the limit is 2"):
+        sop.Graph.from_edges(["a", "b"], ["b", "c"])
 
 
 def test_keys_too_wide_to_carry_their_row():

@@ -60,6 +60,7 @@ def test_what_other_libraries_write(tmp_path, directed):
     nx.set_edge_attributes(graph, {edge: 1 + i / 4 for i, edge in enumerate(graph.edges)}, "weight")
     graph = nx.relabel_nodes(graph, lambda node: f"Zoë & {node}")
     matrix, other = nx.to_scipy_sparse_array(graph), igraph.Graph.from_networkx(graph)
+    other.vs["name"] = other.vs["_nx_name"]
     del other.vs["_nx_name"]
     writers = [
         *(
@@ -77,7 +78,7 @@ def test_what_other_libraries_write(tmp_path, directed):
         found = sop.read_graph(path)
         assert (found.adjacency != matrix).nnz == 0
         assert found.directed == directed
-        assert index > 2 or found.names == list(graph)
+        assert index > 5 or found.names == list(graph)
 
 
 @pytest.mark.parametrize(
@@ -86,6 +87,7 @@ def test_what_other_libraries_write(tmp_path, directed):
         ("a.mtx", f"{BANNER}coordinate pattern general\n3 3 1\n2 1\n", 3, {(2, 1): 1}),
         ("a.mtx", f"{BANNER}coordinate pattern symmetric\n% 3 3 1\n2 1\n", 3, {(1, 2): 1}),
         ("a.mtx", f"{BANNER}coordinate pattern symmetric\n9 0\n", 2, {(0, 9): 1}),
+        ("a.mtx", f"{BANNER}coordinate unsigned-integer general\n2 2 1\n2 1 7\n", 2, {(2, 1): 7}),
         ("a.mtx", "0 9\n", 2, {(0, 9): 1}),
         ("a.net", "*Vertices 4\n*Arcslist\n2 1 3\n", 4, {(2, 1): 1, (2, 3): 1}),
         ("a.net", '*Vertices 2\n1 "a b"\n2 c\n*Arcs\n*Edgeslist\n2 1\n', 2, {("a b", "c"): 1}),
@@ -170,6 +172,7 @@ def test_pickles_are_not_loaded(tmp_path):
         ("a.gml", "graph [\nnode [ id 1 ]\nedge [ source 1 target 2 ] ]", "line 3: .* '2'"),
         ("a.graphml", (XML % "")[:-9], "truncated"),
         ("a.graphml", '<!DOCTYPE a [<!ENTITY b "c">]>' + XML % "", "entities"),
+        ("a.lgl", "# a\nb 1\n", "adjacency list"),
         ("a.parquet", "PAR1", "truncated"),
         ("a.mat", "MATLAB 7.3 MAT-file", "-v7"),
     ],

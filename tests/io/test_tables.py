@@ -64,6 +64,7 @@ SPELLINGS = {
     "reordered": 'weight,to,note,from\n1.5,007,,NA\n2,7,"a\nb",007\n.25,7,,"x, y"\n3,7,,Zoë\n',
     "R": '"","from","to","w"\n"1","NA","007",1.5\n"2","007","7",2\n"3","x, y","7",.25\n'
     '"4","Zoë","7",3\n',
+    "title of two cells": "Links, May 2024\ngene1,gene2,score\n" + BODY,
     "gzip": gzip.compress(CLEAN.encode()),
     "bz2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
@@ -103,6 +104,14 @@ def test_names_are_integers_only_if_all_are(read, text, names):
         ("% bip unweighted\n1 1\n", False, "unweighted", {("L1", "R1"): 1}),
         ("km,from,to\n4,1,2\n3,1,2\n", False, "costs", {(1, 2): 3}),
         ("from;to;count\n1;2;1.234,5\n", False, "affinities", {(1, 2): 1234.5}),
+        ("from;to;km\n1;2;1\xa0234,5\n", False, "costs", {(1, 2): 1234.5}),
+        ("0,1,2\na,b,5\n", False, "affinities", {("a", "b"): 5}),
+        ("0,1,2\n1,2,5\n", False, "affinities", {(0, 1): 2, (1, 2): 5}),
+        ("Unnamed: 0,from,to,edge_id\n0,1,2,7\n", False, "unweighted", {(1, 2): 1}),
+        ("from,to,Weight,COST\n1,2,3,4\n", False, "affinities and costs", {(1, 2): 4}),
+        (",b,a\nb,0,2\na,0,0\n", True, "affinities", {("b", "a"): 2}),
+        ('"b" "a"\n"b" 0 2\n"a" 2 0\n', False, "affinities", {("b", "a"): 2}),
+        (";7;8;9\n7;0;0;0\n8;0,5;0;0\n9;0;0;0\n", True, "affinities", {(8, 7): 0.5}),
         ("1 2 {}\n2 3 {}\n", False, "unweighted", {(1, 2): 1, (2, 3): 1}),
         ("1 2 {'weight': 2, 'c': 'a b'}\n", False, "affinities", {(1, 2): 2}),
         (
@@ -147,6 +156,13 @@ def test_conventions(read, edges_of, text, directed, weights, edges):
         ("1 2 {'w': 2}\n2 3 {'w': 2}\n3 4 {}\n", "line 3: .* no 'w'", {"weights": "ignore"}),
         ("a,b,1\nb,c,1.2.3\n", "line 2: the weight '1.2.3'", None),
         ("a,b,1\nb,c,.\n", "line 2: the weight '.'", None),
+        ("\t2\n2\t3\n3\t4\n", "line 1: an end .* is missing", None),
+        (",a,b\na,0,1\nb,,0\n", "line 3: the weight is missing", None),
+        (",a,b\na,0,1\nb,-1,0\n", "line 3: .* negative", {"weights": "ignore"}),
+        (",0,1,2\n0,5,6,1\n1,6,7,1\n2,7,8,1\n", "three edges or a matrix", {"header": True}),
+        ("0 1 0 0\n" * 4, "format='matrix'", {"format": "matrix"}),
+        ("from,to,type\na,b,Directed\nb,c,x\n", "line 3: the type 'x'", None),
+        (b"\x28\xb5\x2f\xfd", "zstd", None),
         ("", "empty", None),
         ("\n# nothing\n", "empty", None),
         ("source,target\n", "no rows of data", None),
@@ -208,6 +224,23 @@ def test_decimals_are_correctly_rounded(read, monkeypatch, n_digits):
     cells = [f"{text[:at]}.{text[at:]}" for text, at in zip(digits, points, strict=True)]
     text = "".join(f"0,{node},{cell}\n" for node, cell in enumerate(cells))
     assert read(text, directed=True, weights="cost").arc_costs.tolist() == list(map(float, cells))
+
+
+def test_a_late_decimal_comma(read):
+    text = "".join(f"0\t{node}\t2\n" for node in range(1, 420)) + "0\t420\t0,5\n"
+    assert read(text, directed=True).arc_affinities[-2:].tolist() == [2, 0.5]
+
+
+@pytest.mark.parametrize("n_nodes", [4, 410])
+def test_a_matrix_that_pandas_saved(read, monkeypatch, n_nodes):
+    monkeypatch.setattr(source, "BLOCK_SIZE", 20_000)
+    matrix = np.random.default_rng(0).integers(0, 3, (n_nodes, n_nodes))
+    assert np.array_equal(read(pd.DataFrame(matrix).to_csv()).adjacency.toarray(), matrix)
+
+
+@pytest.mark.parametrize("text", ["hero,comic\na,b\nb,c\n", "0,1\n1,2\n"])
+def test_a_first_row_that_might_be_a_header_is_noted(read, text):
+    assert "took line 1 as an edge, not a header" in read(text).notes
 
 
 def test_notes_say_why_numbers_became_text(read):
