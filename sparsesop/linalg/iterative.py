@@ -65,7 +65,7 @@ class IterativeSystem(System):
         # Norms differ, so aim a little further: falling just short would cost a whole round.
         goal = reduction / 3
         if self.double:  # nearly singular: a short run would leave a residual with a higher peak
-            goal = np.minimum(goal, 1e-4)
+            goal = np.where(goal < 1, np.minimum(goal, 1e-4), goal)
         rounds = np.ceil(np.log(goal.min()) / np.log(DEEPEST[self.dtype]))
         return self.iterate(residual, unit, goal ** (1 / rounds), transpose, scratch)[0]
 

@@ -80,7 +80,8 @@ class _Monitor:
     """Decides when to stop, from the squared norm of the recurrence's residual."""
 
     def __init__(self, start: np.ndarray, reduction: np.ndarray, n: int, max_steps: int) -> None:
-        self.start, self.goal = start, start * reduction**2
+        self.start = start
+        self.goal = np.where(reduction < 1, start * np.minimum(reduction, 1.0) ** 2, np.inf)
         self.square = self.best = start
         self.steps = self.last_gain = 0
         self.max_steps = max_steps

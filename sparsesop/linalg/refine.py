@@ -47,7 +47,7 @@ def refine(
         if idle >= MAX_IDLE_ROUNDS or not np.isfinite(norms).all():
             break
         unit = np.ldexp(1.0, np.clip(np.frexp(norms[0])[1], -1000, 1000))
-        reduction = 1e-4**idle / np.maximum(missing, 1.0)
+        reduction = np.where(missing > 1, 1e-4**idle / np.maximum(missing, 1.0), np.inf)
         correction = system.correct(residual, unit, reduction, transpose, scratch)
         unit = unit * (norms[0] > 0)  # an exact lane takes none of the solver's noise
         step = add_correction(matrix, diagonal, transpose, correction, unit, x, residual)

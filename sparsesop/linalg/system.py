@@ -75,8 +75,8 @@ class System(ABC):
     ) -> np.ndarray:
         """Solve approximately for residual / unit, aiming to shrink each lane by `reduction`.
 
-        The result is a scratch array of any precision. Nothing trusts it: `refine` does the
-        certifying.
+        A lane that needs no work has an infinite `reduction`. The result is a scratch array of any
+        precision. Nothing trusts it: `refine` does the certifying.
         """
 
     def sturdier(self) -> "System | None":

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from sparsesop import datasets
+from sparsesop import Graph, datasets
 from sparsesop.linalg.choice import Work
 from sparsesop.linalg.inverse import Inverse
 from sparsesop.linalg.ordering import local_numbering
+from sparsesop.linalg.sweeps import Sweeps
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths.walk import Walk
 
@@ -57,6 +58,29 @@ def test_the_certified_residual_is_the_exact_one(solver):
         true = (i == 7) - Fraction(matrix.leak[i]) * exact[i] - flow
         assert abs(float(true) - residual[i]) <= 4e-16 * x.max()  # x itself is rounded
     assert np.abs(residual).max() <= norms.peak <= 1e-4
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("theta", [1.0, 1e-6])
+def test_idle_lanes_add_no_steps(directed, theta, monkeypatch):
+    steps, apply = [], Sweeps.apply
+    monkeypatch.setattr(Sweeps, "apply", lambda *given: steps.append(1) or apply(*given))
+    matrix = matrix_of(datasets.social(5000, directed=directed), theta)
+    x = np.zeros((matrix.n, 16))
+    x[np.arange(16), np.arange(16)] = 1
+    counts = []
+    for columns in (16, 5):
+        steps.clear()
+        Inverse(matrix, "iterative").apply(x[:, :columns], tol=1e-3)
+        counts.append(len(steps))
+    assert counts[1] <= counts[0] < 60
+
+
+def test_auto_notices_walks_trapped_among_hubs():
+    adjacency = datasets.social(2000, mean_degree=6, directed=True).adjacency.copy()
+    adjacency.data = 10 ** np.random.default_rng(0).uniform(0, 8, adjacency.nnz)
+    adjacency = adjacency + 0.5 * adjacency.T
+    assert Inverse(matrix_of(Graph(adjacency), 1.0)).choose(Work(16, 7)).solver == "direct"
 
 
 @pytest.mark.parametrize(
