@@ -28,7 +28,7 @@ FILES = {
     "Krogan": "roads/krogan2006_core.txt",
     "STRING": "roads/4932.protein.physical.links.v12.0.txt.gz",
 }
-MOST_PERCOLATED = 5000  # maximal cliques; networkx compares them in pairs
+MOST_PERCOLATED = 12_000  # maximal cliques; networkx compares them in pairs
 once = partial(best_time, repeats=1)
 
 
@@ -112,8 +112,9 @@ def bigclam(graph, known):
     n, count = graph.n_nodes, sum(len(members) >= 3 for members in known)
     random, edges = np.random.default_rng(0), graph.adjacency.tocoo()
     F = (graph.adjacency[random.choice(n, count)].T > 0) + 0.05 * random.random((n, count))
+    F = F.astype(np.float32)
     for _ in range(150):
-        chance = -np.expm1(-1e-4 - (F @ F.T)[edges.row, edges.col])
+        chance = -np.expm1(-1e-4 - np.einsum("ij,ij->i", F[edges.row], F[edges.col]))
         pull = csr_array((1 / chance, (edges.row, edges.col)), shape=(n, n)) @ F
         F = np.maximum(F * np.sqrt(pull / (F.sum(axis=0) - F + 1e-9)), 1e-9)
     return max(
@@ -128,7 +129,7 @@ def networks_with_answers():
     for name, whole in public(*cuts):
         complexes = sop.read_sets(data_file("roads/CYC2008_complexes.txt"))
         for cut in cuts[name]:
-            scores = whole.adjacency * (whole.adjacency >= cut)
+            scores = whole.adjacency * (whole.adjacency > max(cut - 1, 0))
             kept = np.flatnonzero(scores.sum(axis=0))
             names = [protein.removeprefix("4932.") for protein in whole.names_at(kept)]
             graph = sop.Graph(scores[kept][:, kept], names=names)

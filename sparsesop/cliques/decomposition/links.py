@@ -13,6 +13,7 @@ FIRST_DENSITY = 0.7
 LEAST_SHARE, LEAST_DENSITY = 0.6, 0.01
 FEW_EDGES = 300  # the degrees alone could explain a smaller graph, so its share is capped
 CERTAIN_QUANTILE = 0.9  # of the weights
+LOWEST_BY_RANK, TRUSTED_RANK = 0.2, 0.6
 DOUBT_PER_SIGHTING = 1 / 3
 
 
@@ -20,6 +21,7 @@ def confidences_of(weights: np.ndarray) -> np.ndarray:
     """Turn affinities into the probabilities that their edges are real.
 
     Whole numbers from 1 count independent sightings. Other weights are scores on any scale.
+    Published scores crowd near their top, so a low rank among them counts against an edge too.
     """
     finite = weights[np.isfinite(weights)]
     if not len(finite) or finite.min() == weights.max():
@@ -27,7 +29,9 @@ def confidences_of(weights: np.ndarray) -> np.ndarray:
     if finite.min() == 1 and (finite == np.rint(finite)).all():
         return 1 - DOUBT_PER_SIGHTING**weights
     certain = np.quantile(finite, CERTAIN_QUANTILE, method="higher")
-    return np.maximum(np.minimum(weights, certain) / certain, 1e-9)
+    rank = np.searchsorted(np.sort(weights), weights, side="right") / len(weights)
+    by_rank = np.interp(rank, (0, TRUSTED_RANK), (LOWEST_BY_RANK, 1))
+    return np.clip(np.minimum(weights, certain) / certain, 1e-9, by_rank)
 
 
 class SigmoidLink:
