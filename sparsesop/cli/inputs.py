@@ -86,6 +86,8 @@ class Modelling:
         The error that no result exceeds. By default 1e-6.
     solver
         By default, auto picks one and says why.
+    local
+        Whether to try local pushes before global solves. By default, where they pay.
     jobs
         How many threads to use. By default, one on every core.
     time_budget
@@ -97,6 +99,7 @@ class Modelling:
     reference: Literal["natural", "uniform"] | None = None
     tol: float | None = None
     solver: Literal["auto", "iterative", "direct", "multigrid"] | None = None
+    local: Annotated[bool | None, Parameter(negative="--no-local")] = None
     jobs: Annotated[int | None, Parameter(alias="-j")] = None
     time_budget: float | None = None
 

@@ -30,12 +30,12 @@ def prepare(
     Parameters
     ----------
     out
-        A new or empty folder, or one that was saved before.
+        A new or empty folder, or one that holds an earlier model.
     """
     from sparsesop import store
     from sparsesop.memory import format_bytes
 
-    store.check_destination(out)
+    store.check_destination(out, "model")
     model = open_model(graph, reading, modelling)
     model.save(out)
     say_choice(model)

@@ -17,6 +17,9 @@ from sparsesop.cli.inputs import (
 )
 from sparsesop.cli.output import TO_THE_SCREEN, Output, Plot, Positions, check_plot, save_plot
 
+# Arcs times solves that take a fraction of a second. Pushes take ten seconds to compile, once.
+QUICK_GLOBALLY = 5e7
+
 
 def similar(
     graph: GraphArgument,
@@ -50,6 +53,9 @@ def similar(
     names = graph_of(source).names
     asked = [names.parse(text) for text in (node, *more)]
     model = model_of(source, modelling)
+    size = len(model.graph.indices) + 12 * model.graph.n_nodes  # a node costs about 12 arcs
+    if model.settings.local is None and len(asked) * (k + 16) * size <= QUICK_GLOBALLY:
+        model = model.with_options(local=False)
     indptr, listed, scores = model.neighbors(k, asked, measure=measure)
     say_choice(model)
     counts = np.diff(indptr)

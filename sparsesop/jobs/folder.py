@@ -97,16 +97,22 @@ class JobFolder:
 
     def file(self, index: int) -> Path:
         """Return the path of a chunk."""
-        return self.path / CHUNKS / f"{index:06d}.npz"
+        return self.path / CHUNKS / _file_name(index)
 
     def missing(self) -> list[int]:
         """Return the chunks that have no file."""
-        return [index for index in range(self.n_chunks) if not self.file(index).exists()]
+        try:  # one listing, since a shared file system pays for every look
+            present = set(os.listdir(self.path / CHUNKS))
+        except FileNotFoundError:
+            present = set()
+        except OSError as error:
+            raise _unreadable(self.path / CHUNKS, error) from error
+        return [index for index in range(self.n_chunks) if _file_name(index) not in present]
 
     def damaged(self, among: Iterable[int] | None = None, progress: Progress = silent) -> list[int]:
         """Read the chunks, or those `among`, and return any that fail their checksum."""
         chunks = range(self.n_chunks) if among is None else among
-        present, found = [index for index in chunks if self.file(index).exists()], []
+        present, found = sorted(set(chunks).difference(self.missing())), []
         for done, index in enumerate(present, 1):
             if self._sound_bytes(index) is None:
                 found.append(index)
@@ -154,8 +160,18 @@ class JobFolder:
         try:
             data = self.file(index).read_bytes()
         except OSError as error:
-            raise InputError(f"{self.file(index)} could not be read: {error.strerror}.") from error
+            raise _unreadable(self.file(index), error) from error
         return data if is_sound(self.plan, index, data) else None
+
+
+def _file_name(index: int) -> str:
+    return f"{index:06d}.npz"
+
+
+def _unreadable(path: Path, error: OSError) -> InputError:
+    return InputError(
+        f"{path} could not be read: {error.strerror}. Repair it, or delete it and rerun the job."
+    )
 
 
 def ranges(indices: list[int]) -> str:

@@ -3,12 +3,14 @@
 import os
 import shutil
 from numbers import Integral
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from sparsesop.errors import InputError
+from sparsesop.errors import BudgetError, InputError
 from sparsesop.jobs.folder import CHUNKS, MODEL, JobFolder, check_destination, is_job
 from sparsesop.jobs.plan import MATRICES, Plan, whole_number
 from sparsesop.jobs.workers import computing, connected
+from sparsesop.memory import format_bytes
 from sparsesop.parallel import check_n_jobs
 from sparsesop.progress import Progress
 
@@ -99,13 +101,14 @@ def _run(
 ) -> Outcome:
     if not hasattr(model, "neighbors"):
         raise InputError(f"model is a {type(model).__name__}. Give a SumOverPaths.")
-    check_shard(shard)
+    _check_shard(shard)
     check_n_jobs(n_jobs)
     check_destination(path)
     n_jobs, progress = n_jobs or model.runner.n_jobs, progress or model.runner.progress
     plan = Plan.of(model, request, nodes, chunk_size)
     with connected(scheduler) as client:
         if not is_job(path):  # settings that cannot work should fail before a folder pins them
+            _require_room(path, plan, shard)
             plan.compute(plan.tuned(model), range(1))
         folder = JobFolder.claim(path, plan, model.graph.names)
         abandoned = list((folder.path / CHUNKS).glob(".*.tmp"))
@@ -128,7 +131,21 @@ def _run(
     return Outcome(len(due), len(damaged), len(own) - len(due), missing, plan.n_chunks)
 
 
-def check_shard(shard: Any) -> None:
+def _require_room(path: str | os.PathLike[str], plan: Plan, shard: tuple[int, int]) -> None:
+    """Refuse whole rows that would fill the disk, as those of every node soon do."""
+    if not plan.dense:  # lists may be far shorter than k
+        return
+    rows = sum(len(plan.rows(index)) for index in range(shard[0], plan.n_chunks, shard[1]))
+    folder = Path(path).expanduser().absolute()
+    free = shutil.disk_usage(next(filter(os.path.exists, (folder, *folder.parents)))).free
+    if (needed := 8 * rows * plan.facts["columns"]) > free:
+        raise BudgetError(
+            f"{rows:,} whole rows take {format_bytes(needed)}, and the disk of {os.fspath(path)} "
+            f"has {format_bytes(free)} free. List fewer nodes, or write only their neighbours."
+        )
+
+
+def _check_shard(shard: Any) -> None:
     """Refuse anything but (i, n) with 0 <= i < n."""
     is_pair = isinstance(shard, tuple | list) and len(shard) == 2
     if not (is_pair and all(isinstance(i, Integral) for i in shard) and 0 <= shard[0] < shard[1]):

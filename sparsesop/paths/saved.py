@@ -19,9 +19,12 @@ from sparsesop.graph import Graph
 from sparsesop.lazy import preset
 from sparsesop.linalg.dense import DenseFactor
 from sparsesop.linalg.factored import DirectSystem
+from sparsesop.linalg.inverse import Inverse
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.ordering import Numbering
+from sparsesop.linalg.residual import Diagonal
 from sparsesop.linalg.runner import Runner
+from sparsesop.linalg.sweeps import Sweeps, Triangle
 from sparsesop.paths.engine import Dominant, Engine, Shared
 from sparsesop.paths.marginals import Marginals, Sums
 from sparsesop.paths.settings import Settings
@@ -29,6 +32,7 @@ from sparsesop.paths.tables import Bounds
 from sparsesop.paths.walk import Walk
 
 _CSR = ("data", "indices", "indptr")
+_BY_NODE = ("arriving", "per_arrival", "betweenness", "log_betweenness")  # of Marginals
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +52,11 @@ def engine_arrays(engine: Engine) -> tuple[dict[str, np.ndarray], dict[str, Any]
     """Return what queries need, preparing it first."""
     matrix, marginals = engine.walk.matrix, engine.marginals
     arrays = engine.walk.numbering._asdict() | engine.bounds._asdict()
-    arrays |= {"leak": matrix.leak, "arriving": marginals.arriving}
+    arrays |= {"leak": matrix.leak, "inflow": matrix.inflow}
+    arrays |= {name: getattr(marginals, name) for name in _BY_NODE}
+    arrays |= prefixed("diagonal_", engine.inverse.diagonal._asdict())
+    if engine.settings.solver in ("auto", "iterative") and not matrix.is_small:
+        arrays |= _sweep_arrays(engine.inverse)
     arrays |= {"leaving": marginals.sums.leaving, "ending": marginals.sums.ending}
     arrays |= {f"walk_{part}": getattr(matrix.walk, part) for part in _CSR}
     if matrix.balance is None:
@@ -63,7 +71,7 @@ def engine_arrays(engine: Engine) -> tuple[dict[str, np.ndarray], dict[str, Any]
         from sparsesop.linalg.direct import Cost
 
         cost = engine.inverse.planner.required_analysis()
-        arrays |= {f"factor_{name}": array for name, array in factor.to_arrays().items()}
+        arrays |= prefixed("factor_", factor.to_arrays())
         arrays["all_returns"] = engine.all_returns
         sizes = (getattr(cost, field.name) for field in fields(Cost))
         facts["factor"] = [np.asarray(size).item() for size in sizes]
@@ -86,6 +94,7 @@ def restore(
         return csr_array(tuple(arrays[f"{name}_{part}"] for part in _CSR), (graph.n_nodes,) * 2)
 
     matrix = MMatrix(sparse("walk"), arrays["leak"], arrays.get("balance"))
+    preset(matrix, inflow=arrays["inflow"])
     if matrix.balance is None:
         preset(matrix, transposed=sparse("transposed"))
     numbering = Numbering(arrays["order"], arrays["rank"])
@@ -93,9 +102,12 @@ def restore(
     engine = Engine(Shared.of(walk), settings, Runner())
     sums = Sums(arrays["leaving"], arrays["ending"], engine.error, facts["factored"])
     partition, node, log_spread = arrays["scalars_of_paths"].tolist()
+    by_node = {name: arrays[name] for name in _BY_NODE}
+    preset(engine.inverse, diagonal=Diagonal(**with_prefix("diagonal_", arrays)))
+    _restore_sweeps(engine.inverse, arrays)
     preset(
         engine,
-        marginals=preset(Marginals(walk, sums), arriving=arrays["arriving"], partition=partition),
+        marginals=preset(Marginals(walk, sums), partition=partition, **by_node),
         bounds=Bounds(*(arrays[name] for name in Bounds._fields)),
         dominant=Dominant(int(node), log_spread),
     )
@@ -107,6 +119,30 @@ def restore(
         preset(engine.inverse, direct=DirectSystem(factor))
         engine.inverse.planner.remember(Cost(*facts["factor"]))
     return engine.shared
+
+
+def _sweep_arrays(inverse: Inverse) -> dict[str, np.ndarray]:
+    """Return the iterative solver's copy of the arcs, which each process would otherwise make."""
+    arrays = {}
+    for way in ("columns", "rows") if inverse.matrix.balance is None else ("columns",):
+        sweeps = getattr(inverse.iterative, way)
+        arrays[f"{way}_weight"] = sweeps.weight
+        arrays |= prefixed(f"{way}_lower_", sweeps.lower._asdict())
+        arrays |= prefixed(f"{way}_upper_", sweeps.upper._asdict())
+    return arrays
+
+
+def _restore_sweeps(inverse: Inverse, arrays: Mapping[str, np.ndarray]) -> None:
+    for way in ("columns", "rows"):
+        if held := with_prefix(f"{way}_", arrays):
+            lower, upper = (Triangle(**with_prefix(side, held)) for side in ("lower_", "upper_"))
+            sweeps = Sweeps(lower, upper, inverse.diagonal.pivot, held["weight"])
+            preset(inverse.iterative, **{way: sweeps})
+
+
+def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Return the arrays with `prefix` before each name."""
+    return {prefix + name: array for name, array in arrays.items()}
 
 
 def with_prefix(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -71,6 +71,7 @@ class Facts(BaseModel):
     reference: str
     tol: float
     solver: str
+    local: bool | None
     entropy: float
     expected_cost: float
     log_partition: float

@@ -24,6 +24,7 @@ from sparsesop.store.manifest import (
 
 DRAFT = re.compile(r"\..*\.[0-9a-f]{12}\.tmp")
 _LITTER = (".DS_Store", "Thumbs.db", "lost+found")  # what file systems put in an empty folder
+_REMEDY = "Nothing was overwritten; give a new or empty folder."
 
 
 def save(
@@ -36,8 +37,8 @@ def save(
 ) -> None:
     """Write numeric `arrays` and JSON-able `facts` to a folder, whole or not at all.
 
-    The folder must be new, empty or saved earlier. Without `replace`, one that was saved earlier
-    is left as it is, so that of several writers the first wins.
+    The folder must be new, empty or saved earlier as this `kind`. Without `replace`, one that was
+    saved earlier is left as it is, so that of several writers the first wins.
 
     >>> from sparsesop.store import read
     >>> save("squares", "table", {"values": np.arange(4) ** 2}, {"power": 2})
@@ -45,7 +46,7 @@ def save(
     Saved(kind='table', arrays={'values': array([0, 1, 4, 9])}, facts={'power': 2})
     """
     target = Path(os.path.realpath(os.path.expanduser(path)))
-    outdated = check_destination(path)
+    outdated = check_destination(path, kind)
     in_place = replace and target.exists()
     draft = (target if in_place else target.parent) / f".draft.{secrets.token_hex(6)}.tmp"
     try:
@@ -72,31 +73,33 @@ def save(
         shutil.rmtree(draft, ignore_errors=True)
 
 
-def check_destination(path: str | os.PathLike[str]) -> set[str]:
-    """Refuse a path that holds the user's own files; return the arrays of an earlier save."""
+def check_destination(path: str | os.PathLike[str], kind: str | None = None) -> set[str]:
+    """Refuse a path that holds anything but a saved `kind`; return the files of that one."""
     folder = Path(os.path.expanduser(path))
     if is_saved(folder):
         try:
-            return {entry["file"] for entry in read_manifest(folder)["arrays"].values()}
+            manifest = read_manifest(folder)
         except InputError as error:
             raise InputError(f"Nothing was overwritten. {error}") from None
+        if kind not in (None, manifest["kind"]):
+            raise InputError(f"{folder} holds a saved {manifest['kind']!r}. {_REMEDY}")
+        return {entry["file"] for entry in manifest["arrays"].values()}
     require_vacant(folder, [ARRAY_FILE])
     return set()
 
 
 def require_vacant(folder: Path, own: Iterable[re.Pattern[str]]) -> None:
     """Refuse a path unless it is free, or a folder of nothing but drafts and `own` names."""
-    remedy = "Nothing was overwritten; give a new or empty folder."
     try:
         names = sorted(os.listdir(folder))
     except FileNotFoundError:
         return
     except OSError as error:
-        raise InputError(f"{folder} cannot serve as a folder: {error.strerror}. {remedy}") from None
+        raise InputError(f"{folder} cannot be a folder: {error.strerror}. {_REMEDY}") from None
     patterns = [DRAFT, *own]
     for name in names:
         if name not in _LITTER and not any(pattern.fullmatch(name) for pattern in patterns):
-            raise InputError(f"{folder} holds other files, such as {name}. {remedy}")
+            raise InputError(f"{folder} holds other files, such as {name}. {_REMEDY}")
 
 
 def _write_array(folder: Path, key: str, array: np.ndarray) -> dict[str, Any]:

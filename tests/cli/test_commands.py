@@ -48,6 +48,22 @@ def test_the_summary_says_what_was_assumed_unless_quiet(cli):
     assert cli("betweenness", "-q", "example").err == ""
 
 
+@pytest.mark.parametrize(
+    ("arguments", "pushes"), [("", False), ("--local", True), ("-k 100000", True)]
+)
+def test_a_small_question_does_not_wait_for_the_pushes_to_compile(
+    cli, monkeypatch, arguments, pushes
+):
+    def note_and_give_up(engine, *_):
+        asked.append(engine)
+
+    asked = []
+    monkeypatch.setattr("sparsesop.paths.neighbors._rank_locally", note_and_give_up)
+    graph = write("g.csv", "".join(f"{i},{i + 1}\n" for i in range(200)))
+    assert cli("similar", graph, 0, *arguments.split()).code == 0
+    assert bool(asked) == pushes
+
+
 def test_several_nodes_give_one_table(cli):
     found = records(cli("similar", "example", "basil", "lime", "-k", 2, "--output", "json"))
     assert [row["node"] for row in found] == ["basil", "basil", "lime", "lime"]
@@ -115,6 +131,15 @@ def test_a_saved_model_stands_in_for_its_graph(cli):
         expected = records(cli("similar", "example", *ask, *plain))
         assert records(cli("similar", "model", *ask, *saved)) == expected
     assert "Leave out" in cli("info", "model", "--directed").err
+
+
+def test_a_model_of_another_version_can_be_prepared_again_in_place(cli, monkeypatch):
+    cli("prepare", "example", "--out", "model", "--theta", 2)
+    expected = cli("similar", "model", "lime").out
+    monkeypatch.setattr("sparsesop.paths.saved.CODE", "later")
+    assert "set up afresh" in cli("prepare", "model", "--out", "model").err
+    done = cli("similar", "model", "lime")
+    assert (done.out, "afresh" in done.err) == (expected, False)
 
 
 def test_plots(cli):

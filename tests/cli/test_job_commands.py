@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -38,6 +39,18 @@ def test_a_list_of_nodes_as_a_spreadsheet_saves_it(cli):
     done = cli("rows", "example", "--nodes", "list.csv", "--out", "job", "--matrix", "z-columns")
     assert done.code == 0, done.err
     assert sop.jobs.JobFolder("job").nodes == ["lime", "olive oil", "basil"]
+
+
+@pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")
+def test_the_slurm_example_runs_its_shard(cli):
+    script = Path(__file__).parents[2] / "examples/neighbors.slurm"
+    Path("sparsesop").write_text('#!/bin/sh\necho "$@"\n')
+    Path("sparsesop").chmod(0o755)
+    slurm = {"SLURM_ARRAY_TASK_ID": "1", "SLURM_ARRAY_TASK_COUNT": "2"}
+    env = os.environ | slurm | {"PATH": f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}"}
+    tokens = subprocess.check_output(["bash", script, "example", "job"], env=env, text=True).split()
+    assert "still owe 5 of 10" in cli(*tokens, "--chunk-size", 4).err
+    assert sop.jobs.JobFolder("job").missing() == [0, 2, 4, 6, 8]
 
 
 def test_a_killed_job_resumes_to_the_same_bytes(cli):

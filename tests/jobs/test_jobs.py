@@ -108,6 +108,15 @@ def test_a_full_disk_ends_the_job_and_it_resumes(
     assert chunk_files(tmp_path) == plain_run
 
 
+def test_rows_that_the_disk_cannot_hold_are_refused_at_once(model, tmp_path, monkeypatch):
+    usage = shutil.disk_usage(tmp_path)._replace(free=8 * 300 * 20)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    with pytest.raises(sop.BudgetError, match=r"300 whole rows take 720 kB.* 48 kB free"):
+        jobs.write_rows(model, tmp_path / "a/b", None)
+    assert not os.listdir(tmp_path)
+    assert jobs.write_rows(model, tmp_path / "a/b", range(20)).computed == 2
+
+
 def test_another_job_is_never_overwritten(model, tmp_path, chunk_files):
     run(model, tmp_path, shard=(0, 10))
     before = chunk_files(tmp_path)

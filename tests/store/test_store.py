@@ -69,6 +69,24 @@ def test_the_users_files_are_never_overwritten(tmp_path, name):
     assert contents(tmp_path) == {name: b"{}"}
 
 
+def test_another_kind_is_never_overwritten(folder):
+    before = contents(folder)
+    with pytest.raises(sop.InputError, match="holds a saved 'test'"):
+        store.save(folder, "model", {}, {})
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_loaded_model_solves_with_no_copy_of_its_arcs(tmp_path, monkeypatch, directed):
+    model = sop.SumOverPaths(sop.datasets.social(300, mean_degree=5, directed=directed))
+    model.save(tmp_path)
+    monkeypatch.delattr("sparsesop.linalg.iterative.split")
+    monkeypatch.delattr("sparsesop.linalg.inverse.diagonal_of")
+    loaded = sop.load(tmp_path)
+    for method in ("z_rows", "z_columns", "covariance"):
+        np.testing.assert_array_equal(getattr(loaded, method)([7]), getattr(model, method)([7]))
+
+
 @pytest.mark.parametrize("call", ["fsync", "replace"])
 def test_a_failed_save_keeps_the_old_content(folder, monkeypatch, call):
     real, calls = getattr(os, call), []
