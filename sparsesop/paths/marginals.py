@@ -13,6 +13,7 @@ from sparsesop.errors import ConvergenceError
 from sparsesop.lazy import lazy
 from sparsesop.linalg.choice import Choice, Work
 from sparsesop.linalg.inverse import Inverse
+from sparsesop.linalg.matrix import MMatrix
 from sparsesop.paths.walk import Walk
 
 FINEST = 2e-15  # the relative error that a few roundings of the solution leave
@@ -49,10 +50,18 @@ def solve_sums(inverse: Inverse, error: float) -> Sums:
     ones = np.ones(inverse.matrix.n)
 
     def solve(transpose: bool) -> np.ndarray:
+        if not transpose and (lengths := _geometric_lengths(inverse.matrix, error)) is not None:
+            return lengths
         return inverse.apply(ones, tol=0.5 * error, transpose=transpose, choice=choice)
 
     leaving, ending = inverse.runner.map(solve, (False, True), "Summing over paths")
     return Sums(leaving, ending, error, choice.solver == "direct")
+
+
+def _geometric_lengths(matrix: MMatrix, error: float) -> np.ndarray | None:
+    """Return r without a solve, if all nodes but isolated ones leak alike."""
+    leaks = matrix.leak[(matrix.inflow > 0) | (np.diff(matrix.walk.indptr) > 0)]
+    return 1 / matrix.leak if np.ptp(leaks) + 1e-300 < 0.1 * error * leaks.min() else None
 
 
 @dataclass(frozen=True, eq=False)

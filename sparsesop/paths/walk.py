@@ -54,7 +54,11 @@ def _damp(
     n, top, cost, kept, lost = len(order), 0, -1.0, 0.0, 0.0
     for i in range(n):
         prefetch(arcs.indptr, order[min(i + 16, n - 1)])
-        prefetch(arcs.indices, arcs.indptr[order[min(i + 8, n - 1)]])
+        coming = arcs.indptr[order[min(i + 8, n - 1)]]
+        prefetch(arcs.indices, coming)
+        for line in range(coming, coming + 9, 8):
+            prefetch(arcs.pull, line * pull_step)
+            prefetch(arcs.cost, line * cost_step)
         start, stop = arcs.indptr[order[i]], arcs.indptr[order[i] + 1]
         largest = total = carry = leaked = 0.0
         for p in range(start, stop):
