@@ -15,7 +15,7 @@ from sparsesop.learn.affinities import reciprocal
 from sparsesop.learn.embedding import check_seed
 from sparsesop.learn.kernels import correlation_scale
 from sparsesop.learn.labelling import Labelling, Request, label
-from sparsesop.learn.labels import answers_for, column, encode, positions_of
+from sparsesop.learn.labels import answers_for, check_count, encode, paired, positions_of
 from sparsesop.learn.rivals import Solving
 from sparsesop.learn.trials import Trials
 from sparsesop.linalg.runner import DEFAULT_TIME_BUDGET, Runner
@@ -147,14 +147,15 @@ class NodeClassifier(ClassifierMixin, BaseEstimator):
             scores *= SHARPNESS
         return np.where(known[:, None], softmax(scores, axis=1), self._priors)
 
-    def score(self, nodes: Any, labels: Any, sample_weight: Any = None) -> float:
+    def score(self, nodes: Any, labels: Any = None, sample_weight: Any = None) -> float:
         """Return the share of `nodes` that get the given label. To abstain is to be wrong."""
-        found = self.predict(nodes).tolist()
-        wanted = plain_values(column(labels, "labels"), "labels")
-        if len(found) != len(wanted) or not found:
-            raise InputError(
-                f"There are {len(found):,} nodes and {len(wanted):,} labels. Give one for each."
-            )
+        nodes, labels = paired(nodes, labels)
+        found, wanted = self.predict(nodes).tolist(), plain_values(labels, "labels")
+        check_count(len(found), len(wanted), "label")
+        if sample_weight is not None:
+            check_count(len(found), np.size(sample_weight), "weight")
+        if not found:
+            raise InputError("There are no nodes to score. Give at least one, and its label.")
         right = [a == b and a != self.unknown_ for a, b in zip(found, wanted, strict=True)]
         return float(np.average(right, weights=sample_weight))
 

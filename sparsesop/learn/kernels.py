@@ -155,7 +155,15 @@ def correlation_alignment(model: SumOverPaths, trials: Trials, mean: bool) -> Al
     """
     covariance, rows = model.operator("covariance"), np.sqrt(reciprocal(model.betweenness()))
     weights = np.sqrt(reciprocal(model.variance(model.graph.names[trials.positions])))
-    return Alignment(lambda x: rows[:, None] * (covariance @ x), mean, weights)
+    fixed = trials.positions[weights == 0]  # these correlate with themselves alone
+
+    def apply(x: np.ndarray) -> np.ndarray:
+        own, x[fixed] = x[fixed], 0.0
+        scores = rows[:, None] * (covariance @ x)
+        scores[fixed] = own
+        return scores
+
+    return Alignment(apply, mean, np.where(weights > 0, weights, 1.0))
 
 
 def correlation_scale(model: SumOverPaths, positions: np.ndarray) -> np.ndarray:

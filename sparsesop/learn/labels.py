@@ -16,19 +16,31 @@ def positions_of(graph: Graph, nodes: Any) -> np.ndarray:
     return np.arange(graph.n_nodes) if nodes is None else graph.indices_of(column(nodes, "nodes"))
 
 
+def paired(nodes: Any, labels: Any) -> tuple[Any, Any]:
+    """Return nodes and their labels, given both, or one dict or pandas Series of labels by node."""
+    if labels is None and isinstance(nodes, Mapping):
+        return list(nodes), list(nodes.values())
+    if labels is None and hasattr(nodes, "to_frame") and hasattr(nodes, "index"):
+        return nodes.index, nodes
+    if labels is None or isinstance(labels, Mapping):
+        raise InputError("Give nodes and labels as two lists, or as one dict {node: label, ...}.")
+    return nodes, column(labels, "labels")
+
+
+def check_count(n_nodes: int, count: int, what: str) -> None:
+    """Refuse a list that lacks one item for each node."""
+    if count != n_nodes:
+        raise InputError(
+            f"There are {n_nodes:,} nodes but {count:,} {what}s. Give one {what} for each node, "
+            "and leave out the nodes that have none."
+        )
+
+
 def encode(graph: Graph, nodes: Any, labels: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the labelled positions in rising order, each one's class number, and the classes."""
-    if labels is None and isinstance(nodes, Mapping):
-        nodes, labels = list(nodes), list(nodes.values())
-    if labels is None or isinstance(labels, Mapping):
-        raise InputError("Call fit(nodes, labels) with two lists, or fit({node: label, ...}).")
-    positions = positions_of(graph, nodes)
-    classes, codes = _classes_of(column(labels, "labels"))
-    if len(codes) != len(positions):
-        raise InputError(
-            f"There are {len(positions):,} nodes but {len(codes):,} labels. Give one label for "
-            "each node, and leave out the nodes that have none."
-        )
+    nodes, labels = paired(nodes, labels)
+    positions, (classes, codes) = positions_of(graph, nodes), _classes_of(labels)
+    check_count(len(positions), len(codes), "label")
     distinct, first, repeats = np.unique(positions, return_index=True, return_inverse=True)
     if len(clashes := np.flatnonzero(codes != codes[first][repeats])):
         row = clashes[0]
@@ -61,6 +73,8 @@ def answers_for(classes: np.ndarray, unknown: Any) -> np.ndarray:
 
 def column(values: Any, what: str) -> Any:
     """Return a table of one column as a flat array, and anything flat as it is."""
+    if isinstance(values, set | frozenset):
+        raise InputError(f"{what} is a set, which has no order. Give a list.")
     shape = getattr(values, "shape", ())
     if len(shape) < 2:
         return values

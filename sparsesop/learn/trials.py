@@ -4,8 +4,28 @@ from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.sparse import csr_array
+
+from sparsesop.kernel import lean_kernel
 
 VALUES_AT_ONCE = 1 << 22
+
+
+@lean_kernel
+def _gather(
+    arcs: tuple[np.ndarray, np.ndarray, np.ndarray],
+    number: np.ndarray,
+    codes: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    indptr, indices, values = arcs
+    for i in range(len(out)):
+        for p in range(indptr[i], indptr[i + 1]):
+            k = number[np.uintp(indices[p])]
+            if k >= 0:
+                for trial in range(out.shape[1]):
+                    out[i, trial, codes[k]] += values[p] * weights[k, trial]
 
 
 class Trials(NamedTuple):
@@ -51,6 +71,15 @@ class Trials(NamedTuple):
         y = np.zeros((self.n, len(self.shown), self.n_classes))
         y[self.positions, :, self.codes] = (self.shown * weights).T
         return y
+
+    def gathered(self, matrix: csr_array, weights: np.ndarray | float = 1.0) -> np.ndarray:
+        """Return matrix @ Y, without forming Y."""
+        number = np.full(self.n, -1, np.int32)
+        number[self.positions] = np.arange(len(self.positions))
+        out = np.zeros((self.n, len(self.shown), self.n_classes))
+        by_label = np.ascontiguousarray((self.shown * weights).T)
+        _gather((matrix.indptr, matrix.indices, matrix.data), number, self.codes, by_label, out)
+        return out
 
     def unlabelled(self) -> np.ndarray:
         """Return a mask, of shape (n, trials), of the nodes whose label a trial does not see."""

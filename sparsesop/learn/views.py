@@ -14,33 +14,45 @@ from sparsesop.learn.rivals import Solving
 from sparsesop.learn.shares import centre_shares, lengths, softmax_rows
 from sparsesop.learn.trials import Trials, flat
 from sparsesop.linalg.inverse import Inverse
+from sparsesop.linalg.matrix import MMatrix
 from sparsesop.paths.walk import Walk
 
 HUB_DISCOUNT = 0.75  # a label counts degree^-0.75: a hub ends many paths but says little of each
 FAR = 20  # the far view's theta is this many times smaller
+LEAST_LEAK = 1e-3  # very cheap edges would trap the blend's walks, and stall its solves
 VOTES = 3
 CERTAINTY = 6.0  # of a guessed label: the logit that a unit of evidence gives
 
 
 @dataclass(frozen=True, eq=False)
 class PathShares:
-    """Each class's share of the weight of the paths from a node to labelled nodes: Z W Y."""
+    """Each class's share of the weight of the paths from a node to labelled nodes: Z W Y.
+
+    Rows of W are scaled down, where need be, so that each step loses at least `least_leak`.
+    """
 
     affinities: Affinities
     theta: float
     solving: Solving
+    least_leak: float = 0.0
 
     @lazy
     def _inverse(self) -> Inverse:
         affinities, (_, solver, runner) = self.affinities, self.solving
         walk = Walk(affinities.graph, affinities.reference, self.theta, affinities.numbering)
-        return Inverse(walk.matrix, solver, runner)
+        matrix = walk.matrix
+        if matrix.leak.min() < self.least_leak:
+            leak = np.maximum(matrix.leak, self.least_leak)
+            kept = (1 - self.least_leak) / (1 - np.minimum(matrix.leak, self.least_leak))
+            balance = None if matrix.balance is None else matrix.balance / kept
+            matrix = MMatrix(scaled(matrix.walk, kept), leak, balance)
+        return Inverse(matrix, solver, runner)
 
     def view(self, trials: Trials) -> np.ndarray:
         """Return the centred shares, by one block solve."""
-        y = trials.indicator(reciprocal(self.affinities.degree[trials.positions]) ** HUB_DISCOUNT)
-        last_arcs = product(self._inverse.matrix.walk, flat(y))
-        mass = self._inverse.apply(last_arcs, tol=self.solving.tol).reshape(y.shape)
+        weights = reciprocal(self.affinities.degree[trials.positions]) ** HUB_DISCOUNT
+        last_arcs = trials.gathered(self._inverse.matrix.walk, weights)
+        mass = self._inverse.apply(last_arcs, tol=self.solving.tol)
         centre_shares(mass, self.solving.tol / 100)
         return mass
 
@@ -54,7 +66,7 @@ class Views:
     """Short paths, long paths, one step, two steps, and the neighbours' vote."""
 
     def __init__(self, affinities: Affinities, theta: float, solving: Solving) -> None:
-        self.paths = [PathShares(affinities, t, solving) for t in (theta, theta / FAR)]
+        self.paths = [PathShares(affinities, t, solving, LEAST_LEAK) for t in (theta, theta / FAR)]
         arcs = affinities.matrix
         # The steps ignore the weights, which lets the blend decide how much weights matter.
         pattern = csr_array((np.ones(arcs.nnz), arcs.indices, arcs.indptr), shape=arcs.shape)
@@ -64,9 +76,8 @@ class Views:
     def of(self, trials: Trials) -> list[np.ndarray]:
         """Return the five views, each on a scale on which a typical row has length 1."""
         near, far = (paths.view(trials) for paths in self.paths)
-        one = product(self.step, flat(trials.indicator()))
-        two = product(self.step, one)
-        views = [near, far, one.reshape(far.shape), two.reshape(far.shape)]
+        one = trials.gathered(self.step)
+        views = [near, far, one, product(self.step, flat(one)).reshape(one.shape)]
         for steps in views[2:]:
             centre_shares(steps, 0.0)
         views.append(self._voted(far, trials))

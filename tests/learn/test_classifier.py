@@ -13,8 +13,11 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 import sparsesop as sop
 from experiments import labelled_sets
 from sparsesop.cliques.diffusion import DiffusionKernel
-from sparsesop.learn import graph_kernel, trials
+from sparsesop.learn import graph_kernel, trials, views
+from sparsesop.learn.affinities import Affinities
 from sparsesop.learn.kernels import FAMILIES
+from sparsesop.learn.rivals import Solving
+from sparsesop.linalg.runner import Runner
 
 PATH_AND_ISLAND = sop.Graph.from_edges([0, 1, 2, 4], [1, 2, 3, 5])
 EVERY_WAY = [{"kernel": name} for name in FAMILIES] + [{"theta": 1.0}, {"rule": "sum"}]
@@ -96,6 +99,32 @@ def test_a_class_with_one_example_is_predicted(groups):
     shown = [*range(0, 80, 8), 100]
     fitted = sop.NodeClassifier(graph).fit([names[i] for i in shown], labels[shown])
     assert fitted.score(names[80:], labels[80:]) > 0.5
+
+
+@pytest.mark.parametrize(
+    "settings", [s for s in EVERY_WAY if s != {"kernel": "diffusion-map"}], ids=str
+)
+def test_an_isolated_node_keeps_its_label(settings):
+    graph = sop.Graph.from_edges([2], [3], names=range(4))
+    fitted = sop.NodeClassifier(graph, **settings).fit([0, 1], ["x", "y"])
+    assert fitted.predict().tolist() == ["x", "y", "", ""]
+
+
+@pytest.mark.parametrize("holder", [dict, pd.Series])
+def test_labels_may_come_by_node(holder):
+    fitted = sop.NodeClassifier(PATH_AND_ISLAND).fit(holder({3: "y", 0: "x"}))
+    assert fitted.score(holder({1: "x", 2: "x"})) == 0.5
+
+
+def test_the_blends_walks_leak_however_cheap_the_edges(groups):
+    weights = np.triu(10 ** np.random.default_rng(1).uniform(-9, 9, (120, 120)))
+    affinities = Affinities(sop.Graph(groups[0].adjacency.toarray() * (weights + weights.T)))
+    paths = views.Views(affinities, 1.0, Solving(1e-6, "auto", Runner())).paths[1]
+    walk, leak, balance = (getattr(paths._inverse.matrix, n) for n in ("walk", "leak", "balance"))
+    assert leak.min() == views.LEAST_LEAK
+    assert walk.sum(axis=1) + leak == pytest.approx(1, abs=1e-12)
+    flow = balance[:, None] * walk.toarray()
+    assert flow == pytest.approx(flow.T, rel=1e-9)
 
 
 def test_labelled_nodes_keep_their_labels(groups):
@@ -195,6 +224,7 @@ def test_a_kernel_may_list_the_nodes_in_its_own_order(groups):
         ([0, 3], pd.array(["x", None], "string"), "A label is <NA>"),
         ([0, 3], [[1], [2]], "one value"),
         ([0, 3], None, "two lists"),
+        ({0, 3}, ["x", "y"], "no order"),
         (np.eye(2), ["x", "y"], "flat list"),
     ],
 )

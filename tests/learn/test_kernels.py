@@ -43,6 +43,15 @@ def test_scores_are_the_kernel_times_the_indicators(name, rule, directed):
     assert (found[known] == scores[known].argmax(axis=1)).all()
 
 
+def test_a_labelled_source_correlates_with_itself_alone():
+    a = dense.random_affinities(4, directed=True)
+    a[:, NODES[0]] = 0
+    scores = sop.NodeClassifier(a, rule="sum", theta=1).fit(NODES, CODES).class_scores(NODES)
+    wanted = dense.correlation(a, 1)[np.ix_(NODES, NODES)] @ np.eye(3)[CODES]
+    assert scores == pytest.approx(wanted, abs=1e-5)
+    assert scores[0].tolist() == [1, 0, 0]
+
+
 @both_ways
 def test_netkit_equals_its_definition(directed):
     a = dense.random_affinities(5, directed=directed)
