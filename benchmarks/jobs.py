@@ -54,7 +54,7 @@ def peer(scratch):
 
 
 def scaling(scratch):
-    """The rate of half of the job, from the time at which each chunk was written."""
+    """The rate past the first eighth of a job, from the time at which each chunk was written."""
     from distributed import LocalCluster
 
     job_model().save(scratch / "model")
@@ -64,19 +64,20 @@ def scaling(scratch):
         folder = next(folders)
         for process in [start("neighbors", scratch / "model", "--out", folder, *r) for r in runs]:
             assert process.wait() == 0
-        written = sorted(file.stat().st_mtime for file in (folder / "chunks").iterdir())[16:]
+        written = sorted(file.stat().st_mtime for file in (folder / "chunks").iterdir())
+        steady = np.array(written[len(written) // 8 :]) - written[0]
         size = sop.jobs.JobFolder(folder).facts["chunk_size"]
-        return size * (len(written) - 1) / (written[-1] - written[0])
+        return size * np.polyfit(steady, np.arange(len(steady)), 1)[0]
 
     def on_dask(workers):
         local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
         with LocalCluster(n_workers=workers, threads_per_worker=1, **local) as cluster:
-            return rate(["--shard", "0/2", "--scheduler", cluster.scheduler_address])
+            return rate(["--scheduler", cluster.scheduler_address])
 
-    one = rate(["--shard", "0/2", "-j", 1])
+    one = rate(["-j", 1])
     rates = {
-        "threads": (one, rate(["--shard", "0/2", "-j", 2])),
-        "shards": (one, rate(["--shard", "0/4", "-j", 1], ["--shard", "2/4", "-j", 1])),
+        "threads": (one, rate(["-j", 2])),
+        "shards": (one, rate(["--shard", "0/2", "-j", 1], ["--shard", "1/2", "-j", 1])),
         "Dask workers": (on_dask(1), on_dask(2)),
     }
     print_header("Workers", "One, nodes a second", "Two", "Speed-up")

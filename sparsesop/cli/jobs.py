@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter
 
@@ -24,9 +24,6 @@ from sparsesop.cli.inputs import (
 )
 from sparsesop.cli.output import TO_THE_SCREEN, Output
 from sparsesop.errors import InputError
-
-if TYPE_CHECKING:
-    from sparsesop.graph import NodeNames
 
 
 @Parameter(name="*", group=Group("Job", sort_key=0))
@@ -122,16 +119,18 @@ def _run(
     running: Running,
     **request: Any,
 ) -> None:
+    from sparsesop.io import read_nodes
     from sparsesop.jobs.folder import check_destination
 
     shard = _parse_shard(running.shard)
     check_destination(running.out)
     source = open_source(graph, reading)
-    names = graph_of(source).names
-    nodes = None if running.nodes is None else _listed(running.nodes, names, reading.encoding)
+    names, encoding = graph_of(source).names, reading.encoding
+    nodes = None if running.nodes is None else read_nodes(running.nodes, names, encoding=encoding)
     model = model_of(source, modelling)
     if running.scheduler is not None:
-        logging.getLogger("distributed.client").disabled = True  # its tracebacks repeat our errors
+        for noisy in ("distributed.client", "tornado.application"):
+            logging.getLogger(noisy).disabled = True  # its tracebacks repeat our errors
         report.say(f"Running on the workers of {running.scheduler}.")
     outcome = write(
         model,
@@ -155,21 +154,3 @@ def _parse_shard(text: str) -> tuple[int, int]:
     if not found or int(found[1]) >= int(found[2]):
         raise InputError(f"--shard is {text!r}. Give I/N with I from 0 to N - 1, such as 0/4.")
     return int(found[1]), int(found[2])
-
-
-def _listed(path: str, names: "NodeNames", encoding: str | None) -> list[Any]:
-    """Read one name a line, as it stands or as a spreadsheet quotes it."""
-    from sparsesop.io.source import Source
-
-    source, listed = Source(path, encoding).only_member(), []
-    for number, line in enumerate(source.read_text().split("\n"), 1):
-        if not line.strip():
-            continue
-        if line not in names and (quoted := re.fullmatch(r'\s*"(.*)"\s*', line)):
-            line = quoted[1].replace('""', '"')
-        try:
-            listed.append(names.parse(line))
-        except InputError as error:
-            advice = " List one name on each line, with no header." if not listed else ""
-            raise source.fault(number, f"{error}{advice}") from None
-    return listed

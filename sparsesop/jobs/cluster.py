@@ -9,6 +9,8 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import partial
+from threading import Event, Thread
+from time import perf_counter
 from typing import Any
 
 from distributed import Client, KilledWorker, WorkerPlugin, get_worker
@@ -26,6 +28,8 @@ from sparsesop.paths import SumOverPaths
 
 CONNECT_SECONDS, WORKER_SECONDS = 10, 120
 LARGEST_MESSAGE = 2_000_000_000  # bytes; the model of a larger graph goes through the job's folder
+TASK_SECONDS = 1.0
+_TASKS_EACH = 16  # at the least, so that workers finish together
 _RESUME = "Finished chunks are kept: run the same command again."
 
 
@@ -52,7 +56,41 @@ class Backend(DaskDistributedBackend):
         """Pass on Dask's own errors, such as a killed worker, for which joblib would wait."""
         future = super().submit(func, callback)
         future.add_done_callback(lambda done: done.exception() and callback(done.exception()))
+        self._submitted.append((future, callback))
         return future
+
+    def start_call(self) -> None:
+        """Watch the scheduler, since a result that is lost with it would be awaited for ever."""
+        super().start_call()
+        self._submitted: list[tuple[Any, Any]] = []
+        self._ended = Event()
+        Thread(target=self._watch, args=(self._ended,), daemon=True).start()
+
+    def stop_call(self) -> None:
+        """Stop watching."""
+        self._ended.set()
+        self._submitted = []
+        super().stop_call()
+
+    def _watch(self, ended: Event) -> None:
+        while not ended.wait(0.5):
+            if self.client.status == "closed":
+                for future, callback in self._submitted:
+                    if not future.done():
+                        callback(ConnectionError())
+                        return
+
+
+def chunks_per_task(model: Any, plan: Plan, share: int) -> int:
+    """Group quick chunks, given a worker's share of them. Dask spends about 10 ms on a task."""
+    if plan.dense or share < 2 * _TASKS_EACH:
+        return 1
+    tuned, rows = plan.tuned(model), plan.facts["rows"]
+    plan.compute(tuned, range(1))  # loads the kernels
+    sample, start = range(0, rows, max(1, rows // 16)), perf_counter()
+    plan.compute(tuned, sample)
+    seconds = (perf_counter() - start) / len(sample) * plan.facts["chunk_size"]
+    return max(1, min(int(TASK_SECONDS / seconds), share // _TASKS_EACH))
 
 
 class _Parcel(WorkerPlugin):

@@ -84,8 +84,8 @@ class Plan:
     def positions(self, rows: range) -> np.ndarray:
         """Return the positions in the graph of the nodes that some rows are about."""
         if self.listed is None:
-            return np.arange(rows.start, rows.stop)
-        return self.listed[rows.start : rows.stop]
+            return np.arange(rows.start, rows.stop, rows.step)
+        return self.listed[rows.start : rows.stop : rows.step]
 
     def tuned(self, model: Any) -> Any:
         """Set `model` up, and return its view for chunks: one thread each, with no time limit."""

@@ -46,6 +46,8 @@ def computing(
             # Queuing everything lets workers that join later take their share.
             options: dict[str, Any] = {"backend": backend, "n_jobs": -1, "pre_dispatch": "all"}
             workers = backend.effective_n_jobs(-1)
+            share = len(indices) // workers
+            options["batch_size"] = cluster.chunks_per_task(model, folder.plan, share)
         else:
             workers = effective_n_jobs(n_jobs)
             options = {"n_jobs": workers, "prefer": "threads"}

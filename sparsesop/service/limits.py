@@ -6,6 +6,8 @@ from numbers import Integral, Real
 
 from sparsesop.errors import InputError
 
+HEAD_BYTES = 1 << 16  # of a request's URL and headers
+
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:

@@ -2,6 +2,7 @@
 
 import re
 import socket
+from importlib.util import find_spec
 from ipaddress import ip_address
 from math import ceil
 from numbers import Integral
@@ -9,7 +10,7 @@ from typing import Any
 
 from sparsesop.errors import InputError
 from sparsesop.optional import require
-from sparsesop.service.limits import Limits
+from sparsesop.service.limits import HEAD_BYTES, Limits
 
 
 def create_app(model: Any, *, token: str | None = None, limits: Limits | None = None) -> Any:
@@ -80,6 +81,8 @@ class Server:
                 proxy_headers=False,
                 server_header=False,
                 ws="none",
+                http=_protocol(),
+                h11_max_incomplete_event_size=HEAD_BYTES,
                 timeout_graceful_shutdown=ceil(2 * limits.seconds + 1),
             )
             config.load()
@@ -115,6 +118,14 @@ def check_address(host: str, port: int, token: str | None) -> tuple[int, Any]:
 def _check_token(token: str | None) -> None:
     if token is not None and not (isinstance(token, str) and re.fullmatch(r"[!-~]+", token)):
         raise InputError("The token is not usable. Give printable ASCII text without spaces.")
+
+
+def _protocol() -> Any:
+    if find_spec("httptools") is None:
+        return "h11"
+    from sparsesop.service.protocol import BoundedProtocol
+
+    return BoundedProtocol
 
 
 def _require_packages() -> None:

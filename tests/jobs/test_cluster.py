@@ -31,6 +31,11 @@ class Cluster:
         options = ["--nthreads", "1", "--no-nanny", "--local-directory", self.folder]
         return self._start("worker", self.address, *options)
 
+    def executed(self):
+        """Count the tasks that the only worker has run."""
+        (count,) = self.client.run(lambda dask_worker: dask_worker.state.executed_count).values()
+        return count
+
     def _start(self, *arguments):
         command = [sys.executable, "-m", "dask", *arguments, *LOCAL]
         process = self.stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
@@ -57,8 +62,7 @@ def test_the_model_is_sent_once_and_even_one_worker_does_the_work(
         write_neighbors(model, tmp_path, 5, chunk_size=16)
     assert chunk_files(tmp_path) == plain_run
     assert len(sent) == 1
-    executed = cluster.client.run(lambda dask_worker: dask_worker.state.executed_count)
-    assert list(executed.values()) == [19]
+    assert cluster.executed() == 19
     plugins = cluster.client.run(lambda dask_worker: list(dask_worker.plugins))
     assert "sparsesop" not in str(plugins)
 
@@ -70,6 +74,15 @@ def test_a_model_too_large_to_send_goes_through_the_folder(
     monkeypatch.delattr(distributed.Client, "register_plugin")
     write_neighbors(model, tmp_path, 5, chunk_size=16, scheduler=cluster.address)
     assert chunk_files(tmp_path) == plain_run
+
+
+def test_quick_chunks_share_a_task(model, cluster, tmp_path, plain_run, chunk_files, monkeypatch):
+    monkeypatch.setattr("sparsesop.jobs.cluster._TASKS_EACH", 2)
+    monkeypatch.setattr("sparsesop.jobs.cluster.TASK_SECONDS", 1e9)
+    before = cluster.executed()
+    write_neighbors(model, tmp_path, 5, chunk_size=16, scheduler=cluster.address)
+    assert chunk_files(tmp_path) == plain_run
+    assert cluster.executed() - before < 10
 
 
 @pytest.fixture
@@ -90,16 +103,19 @@ def test_a_new_worker_finishes_what_a_killed_one_began(
     options = {"scheduler": cluster.address, "progress": replace_the_worker}
     write_neighbors(model, tmp_path, 5, chunk_size=16, **options)
     assert chunk_files(tmp_path) == plain_run
-    (executed,) = cluster.client.run(lambda dask_worker: dask_worker.state.executed_count).values()
-    assert 11 <= executed < 19
+    assert 11 <= cluster.executed() < 19
 
 
 @pytest.mark.usefixtures("short_waves")
 def test_losing_the_scheduler_is_an_error_and_the_job_resumes(
     model, cluster, tmp_path, monkeypatch
 ):
+    async def lost(*arguments, **options):
+        raise ConnectionError
+
     def kill_the_scheduler(task, done, total):
         if done == 1:
+            monkeypatch.setattr(distributed.Future, "_result", lost)  # as if on its way back
             cluster.client.close()
             cluster.scheduler.kill()
 

@@ -11,6 +11,7 @@ import pytest
 
 import sparsesop as sop
 from sparsesop.service import Server
+from sparsesop.service.limits import HEAD_BYTES
 
 httpx = pytest.importorskip("httpx")
 
@@ -36,6 +37,20 @@ def test_it_answers_with_the_token_and_holds_its_port(server):
     assert len(answer.json()["similar"]) == 2
     with pytest.raises(sop.InputError, match="Give another host or port"):
         Server(port=int(server.port))
+
+
+@pytest.mark.parametrize("start", [b"GET /similar?node=", b"GET /health HTTP/1.1\r\nLong: "])
+def test_an_endless_url_or_header_is_cut_off(server, start):
+    with socket.create_connection(("127.0.0.1", server.port), timeout=60) as connection:
+        connection.sendall(start.ljust(HEAD_BYTES + 1, b"x"))
+        assert connection.recv(1000).startswith(b"HTTP/1.1 400")
+
+
+def test_a_long_body_is_no_long_head(server):
+    headers = {"authorization": "Bearer t", "content-type": "application/json"}
+    body = b'{"nodes": ["lime"]}'.ljust(10 * HEAD_BYTES)
+    with httpx.Client(base_url=server.url, headers=headers, trust_env=False, timeout=60) as client:
+        assert client.post("/similar", content=body).status_code == 200
 
 
 def test_generated_requests_get_documented_answers(server, tmp_path):
