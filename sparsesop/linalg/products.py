@@ -1,5 +1,8 @@
 """Sparse products with a block or a vector, and moves between blocks and users' arrays."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -7,6 +10,7 @@ from sparsesop.kernel import lean_kernel
 from sparsesop.linalg.lanes import like, load, prefetch, store
 
 AHEAD = 128  # stored entries between a prefetch and its use: about the latency of main memory
+ENTRIES_AT_A_TIME = 1 << 17
 
 
 @lean_kernel
@@ -57,3 +61,11 @@ def unpack(block: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
 def along_rows(values: np.ndarray, block: np.ndarray) -> np.ndarray:
     """Return one value per row, shaped to broadcast against `block`."""
     return values if block.ndim == 1 else values[:, None]
+
+
+def row_pieces(indptr: np.ndarray) -> Iterator[tuple[slice, slice]]:
+    """Yield runs of rows and their entries, few enough at a time to stay in the cache."""
+    marks = np.arange(0, indptr[-1], ENTRIES_AT_A_TIME, dtype=indptr.dtype)
+    starts = np.unique(np.searchsorted(indptr, marks, side="right") - 1).tolist()
+    for start, stop in pairwise([*starts, len(indptr) - 1]):
+        yield slice(start, stop), slice(indptr[start], indptr[stop])

@@ -5,6 +5,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from sparsesop.linalg.lanes import LANES, empty_block
+from sparsesop.memory import require_memory
+
+FEWER = "Lower n_jobs, or ask for at most two nodes at a time."
 
 
 class Scratch:
@@ -25,6 +28,8 @@ class Scratch:
     def empty(self, name: str, dtype: type = np.float64) -> np.ndarray:
         """Return the array of that name, holding whatever its last user left."""
         if (name, dtype) not in self._arrays:
+            size = self.n * (LANES if self.wide else 1) * np.dtype(dtype).itemsize
+            require_memory(size, "A solver's work array", FEWER)
             fresh = empty_block(self.n, dtype) if self.wide else np.empty(self.n, dtype)
             self._arrays[name, dtype] = fresh
         return self._arrays[name, dtype]

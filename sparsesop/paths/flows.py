@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from sparsesop.linalg.products import row_pieces
 from sparsesop.paths.marginals import Marginals, TooCoarseError
-
-ARCS_AT_A_TIME = 1 << 17
 
 
 def log_flows(marginals: Marginals, arcs: np.ndarray | slice, tails: np.ndarray) -> np.ndarray:
@@ -27,8 +26,8 @@ def arc_flows(marginals: Marginals) -> np.ndarray:
 
 def expected_cost(marginals: Marginals) -> float:
     """Return sum(f c)."""
-    costs = marginals.walk.graph.arc_costs
-    return float(sum((flows * costs[arcs]).sum() for arcs, _, flows in _in_pieces(marginals)))
+    costs = marginals.walk.costs
+    return float(sum((flows * costs.at(arcs)).sum() for arcs, _, flows in _in_pieces(marginals)))
 
 
 def entropy(marginals: Marginals, tol: float) -> float:
@@ -36,11 +35,11 @@ def entropy(marginals: Marginals, tol: float) -> float:
 
     Since sum(f / u) = 1, the excess over m is sum(f (c - m + m s / u)), in which nothing cancels.
     """
-    walk, costs = marginals.walk, marginals.walk.graph.arc_costs
-    cheapest, (r, u, *_) = float(costs.min()), marginals.sums
+    walk, costs = marginals.walk, marginals.walk.costs
+    cheapest, (r, u, *_) = costs.smallest, marginals.sums
     continuing = (marginals.betweenness * marginals.partition / (r * u))[walk.numbering.rank]
     excess = walk.theta * sum(
-        float((flows * (costs[arcs] - cheapest + cheapest * continuing[tails])).sum())
+        float((flows * (costs.at(arcs) - cheapest + cheapest * continuing[tails])).sum())
         for arcs, tails, flows in _in_pieces(marginals)
     )
     value = marginals.log_shifted_partition + walk.theta * (cheapest - walk.faint.cheapest) + excess
@@ -50,11 +49,9 @@ def entropy(marginals: Marginals, tol: float) -> float:
 
 
 def _in_pieces(marginals: Marginals) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-    """Yield arcs, their tails and their flows, few enough at a time to stay in the cache."""
+    """Yield arcs, their tails and their flows."""
     indptr = marginals.walk.graph.indptr
-    marks = np.arange(0, indptr[-1], ARCS_AT_A_TIME, dtype=indptr.dtype)
-    starts = np.unique(np.searchsorted(indptr, marks, side="right") - 1)
-    for start, stop in zip(starts, [*starts[1:], len(indptr) - 1], strict=True):
-        arcs = slice(indptr[start], indptr[stop])
-        tails = np.repeat(np.arange(start, stop), np.diff(indptr[start : stop + 1]))
+    for rows, arcs in row_pieces(indptr):
+        degrees = np.diff(indptr[rows.start : rows.stop + 1])
+        tails = np.repeat(np.arange(rows.start, rows.stop), degrees)
         yield arcs, tails, np.exp(log_flows(marginals, arcs, tails))

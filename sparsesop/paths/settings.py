@@ -10,6 +10,7 @@ import numpy as np
 from sparsesop.errors import InputError
 from sparsesop.graph import Graph
 from sparsesop.linalg.choice import check_solver
+from sparsesop.paths import values
 
 REFERENCES = ("natural", "uniform")
 MEASURES = ("correlation", "covariance")
@@ -65,7 +66,7 @@ def check_k(k: Any) -> None:
 
 def check_reference(graph: Graph, reference: str) -> None:
     """Refuse a natural walk over an infinite affinity, which is what a zero cost gives."""
-    if reference != "natural" or not graph.weighted or graph.arc_affinities.max() < inf:
+    if reference != "natural" or values.affinities(graph).largest < inf:
         return
     arcs = np.flatnonzero(np.isinf(graph.arc_affinities))
     tail = np.searchsorted(graph.indptr, arcs[0], side="right") - 1
@@ -82,12 +83,10 @@ def default_theta(graph: Graph) -> float:
     """Return 1 / the median positive cost of an edge, so that units do not matter."""
     if not graph.weighted:
         return 1.0
-    costs = graph.arc_costs
-    counted = costs > 0
+    counted: np.ndarray | slice = slice(None)
     if not graph.directed:
-        counted &= graph.indices >= np.repeat(
-            np.arange(graph.n_nodes, dtype=graph.indices.dtype), np.diff(graph.indptr)
-        )
-    if not counted.any():
-        return 1.0
-    return min(1 / float(np.median(costs[counted], overwrite_input=True)), 1e308)
+        nodes = np.arange(graph.n_nodes, dtype=graph.indices.dtype)
+        counted = graph.indices >= np.repeat(nodes, np.diff(graph.indptr))
+    costs = values.costs(graph).at(counted)
+    costs = costs[costs > 0]
+    return min(1 / float(np.median(costs, overwrite_input=True)), 1e308) if len(costs) else 1.0

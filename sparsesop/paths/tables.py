@@ -16,6 +16,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sparsesop.linalg.matrix import MMatrix
+from sparsesop.linalg.products import row_pieces
 from sparsesop.linalg.refine import EPS
 from sparsesop.paths import push
 from sparsesop.paths.marginals import Marginals
@@ -105,29 +106,29 @@ def _balanced_norms(
     matrix: MMatrix, d: np.ndarray, r: np.ndarray, onward: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, _Loops]:
     pulls, reach = np.empty((1, matrix.n), push.PULL), np.empty((1, matrix.n, 4))
-    squares, root = _squared(matrix.walk), np.sqrt(d)
-    weighted = d * (squares @ (r / d))
+    weighted, root = d * _squares_times(matrix.walk, r / d), np.sqrt(d)
     pulls["scale"], pulls["gamma"] = 1 / d, r
     # rho <= peak d gives rho' Y <= peak d (r - 1).
-    reach[0].T[:] = 1 / root, np.sqrt(weighted), root * onward, 1 / d
-    return pulls, reach, _Loops(matrix.walk.diagonal(), d * (squares @ (1 / d)), weighted)
+    _fill_columns(reach[0], 1 / root, np.sqrt(weighted), root * onward, 1 / d)
+    double = d * _squares_times(matrix.walk, 1 / d)
+    return pulls, reach, _Loops(matrix.walk.diagonal(), double, weighted)
 
 
 def _directed_norms(
     matrix: MMatrix, r: np.ndarray, s: np.ndarray, a: np.ndarray, onward: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, _Loops]:
     pulls, reach = np.empty((2, matrix.n), push.PULL), np.empty((2, matrix.n, 4))
-    w, squares = matrix.inflow, _squared(matrix.walk)
+    w = matrix.inflow
     gamma = 2 / (1 / r + w / np.maximum(s, UNREACHED))
     pulls["scale"], pulls["gamma"] = (1 / a**2, a**2), gamma
     forwards, backwards = gamma * pulls["scale"]
     # rho <= peak (w + c) gives rho' Y <= peak (s - w + c s), and sigma <= peak gives peak (r - 1).
     c = max(w.mean(), UNREACHED)
     by_peak = np.maximum((1 + c) * MARGIN * s - w, 0.0) / a
-    reach[0].T[:] = 1 / a, np.sqrt(squares.T @ backwards) / a, by_peak, 1 / (w + c)
-    reach[1].T[:3] = a, np.sqrt(squares @ forwards) * a, a * onward
-    reach[1, :, push.PEAK_WEIGHT] = 1.0
-    del squares
+    by_norm = np.sqrt(_squares_times(matrix.transposed, backwards)) / a
+    _fill_columns(reach[0], 1 / a, by_norm, by_peak, 1 / (w + c))
+    _fill_columns(reach[1], a, np.sqrt(_squares_times(matrix.walk, forwards)) * a, a * onward, 1.0)
+    del forwards, backwards, by_norm, by_peak
     mutual = matrix.walk.multiply(matrix.transposed)
     return pulls, reach, _Loops(matrix.walk.diagonal(), mutual @ np.ones(len(r)), mutual @ gamma)
 
@@ -166,5 +167,16 @@ def _fronts(reach: np.ndarray, facts: np.ndarray) -> np.ndarray:
     return fronts
 
 
-def _squared(walk: csr_array) -> csr_array:
-    return csr_array((walk.data**2, walk.indices, walk.indptr), shape=walk.shape)
+def _squares_times(walk: csr_array, x: np.ndarray) -> np.ndarray:
+    """Return the product of x with W's squared entries, which are never all held at once."""
+    out = np.zeros(len(x))
+    for rows, arcs in row_pieces(walk.indptr):
+        indptr = walk.indptr[rows.start : rows.stop + 1] - arcs.start
+        squares = (walk.data[arcs] ** 2, walk.indices[arcs], indptr)
+        out[rows] = csr_array(squares, shape=(len(indptr) - 1, len(x))) @ x
+    return out
+
+
+def _fill_columns(table: np.ndarray, *columns: np.ndarray | float) -> None:
+    for position, column in enumerate(columns):
+        table[:, position] = column

@@ -8,12 +8,14 @@ from scipy.sparse import csr_array
 
 from sparsesop.errors import InputError
 from sparsesop.graph import Graph
-from sparsesop.kernel import lean_kernel
+from sparsesop.kernel import lean_kernel, lean_step
 from sparsesop.lazy import lazy
 from sparsesop.linalg.lanes import load, prefetch
 from sparsesop.linalg.matrix import MMatrix, usable_balance
 from sparsesop.linalg.ordering import Numbering, local_numbering
 from sparsesop.linalg.products import along_rows, multiply
+from sparsesop.paths import values
+from sparsesop.paths.values import ArcValues
 
 FAINT = 1e-250  # a node that receives less has its arcs rescaled, since they may underflow
 
@@ -23,12 +25,12 @@ class DivergenceError(InputError):
 
 
 class Arcs(NamedTuple):
-    """A graph's arcs. `pull` and `cost` hold one value for each, or a single one for all."""
+    """A graph's arcs, how strongly each draws the reference walk, and what it costs."""
 
     indptr: np.ndarray
     indices: np.ndarray
-    pull: np.ndarray
-    cost: np.ndarray
+    pull: ArcValues
+    cost: ArcValues
 
 
 class Faint(NamedTuple):
@@ -41,6 +43,12 @@ class Faint(NamedTuple):
     log_top: float  # the largest log_scale if every node is faint, else 0
 
 
+@lean_step
+def _value(given: ArcValues, arc: int) -> float:
+    stored = load(given.stored, min(arc, len(given.stored) - 1))
+    return 1.0 / abs(stored) if given.inverted else stored
+
+
 @lean_kernel
 def _damp(
     arcs: Arcs,
@@ -50,33 +58,32 @@ def _damp(
 ) -> None:
     indptr, indices, walk, leak, strength = out
     order, rank = numbering
-    pull_step, cost_step = min(1, len(arcs.pull) - 1), min(1, len(arcs.cost) - 1)
     n, top, cost, kept, lost = len(order), 0, -1.0, 0.0, 0.0
     for i in range(n):
         prefetch(arcs.indptr, order[min(i + 16, n - 1)])
         coming = arcs.indptr[order[min(i + 8, n - 1)]]
         prefetch(arcs.indices, coming)
         for line in range(coming, coming + 9, 8):
-            prefetch(arcs.pull, line * pull_step)
-            prefetch(arcs.cost, line * cost_step)
+            prefetch(arcs.pull.stored, min(line, len(arcs.pull.stored) - 1))
+            prefetch(arcs.cost.stored, min(line, len(arcs.cost.stored) - 1))
         start, stop = arcs.indptr[order[i]], arcs.indptr[order[i] + 1]
         largest = total = carry = leaked = 0.0
         for p in range(start, stop):
-            largest = max(largest, load(arcs.pull, p * pull_step))
+            largest = max(largest, _value(arcs.pull, p))
         for p in range(start, stop):  # Kahan's sum, scaled so that it cannot overflow
-            term = load(arcs.pull, p * pull_step) / largest - carry
+            term = _value(arcs.pull, p) / largest - carry
             carry, total = ((total + term) - total) - term, total + term
         carry = 0.0
         for p in range(start, stop):
-            if load(arcs.cost, p * cost_step) != cost:
-                cost = load(arcs.cost, p * cost_step)
+            if _value(arcs.cost, p) != cost:
+                cost = _value(arcs.cost, p)
                 if theta * cost < 0.5:
                     lost = -np.expm1(-theta * cost)
                     kept = 1.0 - lost
                 else:
                     kept = np.exp(-theta * cost)
                     lost = 1.0 - kept
-            chance = load(arcs.pull, p * pull_step) / largest / total
+            chance = _value(arcs.pull, p) / largest / total
             indices[top], walk[top] = load(rank, load(arcs.indices, p)), chance * kept
             top += 1
             term = chance * lost - carry
@@ -106,8 +113,7 @@ class Walk:
         graph, n = self.graph, self.graph.n_nodes
         indptr, indices = np.zeros_like(graph.indptr), np.empty_like(graph.indices)
         walk, leak, strength = np.empty(len(indices)), np.empty(n), np.empty(n)
-        pull, cost = _compact(self._pull), _compact(graph.arc_costs)
-        arcs = Arcs(graph.indptr, graph.indices, pull, cost)
+        arcs = Arcs(graph.indptr, graph.indices, self._pull, self.costs)
         _damp(arcs, self.numbering, self.theta, (indptr, indices, walk, leak, strength))
         strength[strength == 0] = strength.max()  # any weight balances an isolated node
         balance = None if graph.directed else usable_balance(strength)
@@ -123,7 +129,7 @@ class Walk:
         arcs = np.flatnonzero(weak[graph.indices]) if weak.any() else np.empty(0, np.intp)
         if len(arcs) == 0:
             return Faint(arcs, csr_array((0, n)), np.empty(0), 0.0, 0.0)
-        cheapest = float(graph.arc_costs.min()) if weak.all() else 0.0
+        cheapest = self.costs.smallest if weak.all() else 0.0
         tails = self.tails(arcs)
         logs = self.log_weights(arcs, tails, cheapest)
         nodes, rows = np.unique(rank[graph.indices[arcs]], return_inverse=True)
@@ -189,22 +195,29 @@ class Walk:
     ) -> np.ndarray:
         """Return ln W + theta * cheapest for some of the graph's arcs, free of underflow."""
         with np.errstate(over="ignore"):
-            damping = np.minimum(self.theta * (self.graph.arc_costs[arcs] - cheapest), 1e300)
-        return np.log(self._pull[arcs]) - self._log_strength[tails] - damping
+            damping = np.minimum(self.theta * (self.costs.at(arcs) - cheapest), 1e300)
+        return np.log(self._pull.at(arcs)) - self._log_strength[tails] - damping
 
     @property
-    def _pull(self) -> np.ndarray:
-        if self.reference == "uniform":
-            return np.broadcast_to(1.0, len(self.graph.indices))
-        return self.graph.arc_affinities
+    def costs(self) -> ArcValues:
+        """The arcs' costs."""
+        return values.costs(self.graph)
+
+    @property
+    def _pull(self) -> ArcValues:
+        return values.ones() if self.reference == "uniform" else values.affinities(self.graph)
 
     @lazy
     def _log_strength(self) -> np.ndarray:
         degrees = np.diff(self.graph.indptr)
         active = np.flatnonzero(degrees)
         starts, logs = self.graph.indptr[active], np.zeros(len(degrees))
-        largest = np.maximum.reduceat(self._pull, starts)
-        shares = self._pull / np.repeat(largest, degrees[active])
+        pull = self._pull.at(slice(None))
+        if len(pull) == 1:
+            return np.log(pull * np.maximum(degrees, 1))
+        largest = np.maximum.reduceat(pull, starts)
+        shares = np.repeat(largest, degrees[active])
+        np.divide(pull, shares, out=shares)
         logs[active] = np.log(largest) + np.log(np.add.reduceat(shares, starts))
         return logs
 
@@ -234,10 +247,3 @@ def row_of(matrix: csr_array, row: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the columns and values of one row."""
     entries = slice(matrix.indptr[row], matrix.indptr[row + 1])
     return matrix.indices[entries], matrix.data[entries]
-
-
-def _compact(values: np.ndarray) -> np.ndarray:
-    """Return read-only values for `Arcs`, with a broadcast constant as one element."""
-    compact = np.array(values[:1]) if values.strides == (0,) else values.view()
-    compact.flags.writeable = False
-    return compact

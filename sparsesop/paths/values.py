@@ -1,0 +1,55 @@
+"""A graph's affinities and costs, read without keeping the one that follows from the other."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sparsesop.graph import Graph
+
+
+class ArcValues(NamedTuple):
+    """One value for each arc, or a single one for all; or their reciprocals, if `inverted`."""
+
+    stored: np.ndarray
+    inverted: bool
+
+    def at(self, arcs: np.ndarray | slice) -> np.ndarray:
+        """Return the values of some arcs, or the single value."""
+        return self._read(self.stored if len(self.stored) == 1 else self.stored[arcs])
+
+    @property
+    def smallest(self) -> float:
+        """The smallest value."""
+        return float(self._read(self.stored.max() if self.inverted else self.stored.min()))
+
+    @property
+    def largest(self) -> float:
+        """The largest value."""
+        return float(self._read(self.stored.min() if self.inverted else self.stored.max()))
+
+    def _read(self, values: np.ndarray) -> np.ndarray:
+        with np.errstate(divide="ignore", over="ignore"):
+            return 1 / np.abs(values) if self.inverted else values
+
+
+def ones() -> ArcValues:
+    """Return 1 for every arc."""
+    return _of(np.ones(1), False)
+
+
+def affinities(graph: Graph) -> ArcValues:
+    """Return the graph's affinities."""
+    inverted = graph.weights == "costs"
+    return _of(graph.arc_costs if inverted else graph.arc_affinities, inverted)
+
+
+def costs(graph: Graph) -> ArcValues:
+    """Return the graph's costs."""
+    inverted = graph.weights == "affinities"
+    return _of(graph.arc_affinities if inverted else graph.arc_costs, inverted)
+
+
+def _of(values: np.ndarray, inverted: bool) -> ArcValues:
+    stored = np.array(values[:1]) if values.strides == (0,) else values.view()
+    stored.flags.writeable = False  # so that one compiled kernel serves mapped arrays too
+    return ArcValues(stored, inverted)
