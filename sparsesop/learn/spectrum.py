@@ -19,7 +19,8 @@ def smooth_coordinates(
 ) -> np.ndarray:
     """Return coordinates for an undirected graph, whose first axis has a variance near 1.
 
-    They come from subspace iteration with a Z of long walks. Its leading eigenvectors peak on
+    They come from subspace iteration with Z - I, for long walks. Z itself has the same
+    eigenvectors, but on a dense graph its eigenvalues are all near 1. The leading ones peak on
     small, loosely attached groups, so long rows are shortened before the axes are chosen.
     """
     n, degree, component = affinities.graph.n_nodes, affinities.degree, affinities.component
@@ -34,7 +35,8 @@ def smooth_coordinates(
         x = centred(x, component, weight)
         squares, axes = np.linalg.eigh(x.T @ (x * weight[:, None]))
         axes *= np.sqrt(reciprocal(squares * (squares > 1e-13 * squares[-1])))
-        x = inverse.apply(x @ axes, tol=1e-3, choice=choice)
+        x = x @ axes
+        x = inverse.apply(x, tol=1e-3, choice=choice) - x
     runner.progress("Starting the embedding", ROUNDS, ROUNDS)
     x = centred(x, component, weight)
     lengths = np.einsum("ij,ij->i", x, x)
