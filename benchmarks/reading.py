@@ -15,7 +15,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import scipy.io
 import scipy.sparse
+from threadpoolctl import threadpool_limits
 
 import sparsesop as sop
 from benchmarks.harness import best_time, peak_bytes, print_header, print_row, seconds
@@ -42,32 +44,37 @@ def edge_file(folder, n_edges, names, weighted):
     return path
 
 
-def with_pandas(path, directed, engine):
-    """The usual recipe, which neither sorts the names nor checks anything. Returns its sizes."""
-    frame = pd.read_csv(path, engine=engine)
+def with_pandas(path, read):
+    """The usual recipe, which neither sorts the names nor checks anything."""
+    frame = read(path)
     codes, names = pd.factorize(pd.concat([frame["source"], frame["target"]]))
     values = frame["weight"].to_numpy() if "weight" in frame else np.ones(len(frame))
-    matrix = scipy.sparse.csr_array((values, tuple(np.split(codes, 2))), shape=(len(names),) * 2)
-    return len(names), (matrix if directed else matrix + matrix.T).nnz
+    return scipy.sparse.csr_array((values, tuple(np.split(codes, 2))), shape=(len(names),) * 2)
 
 
-def with_sparsesop(path, directed):
-    graph = sop.read_graph(path, directed=directed)
-    return graph.n_nodes, len(graph.indices)
+def both_ways(matrix):
+    return matrix + matrix.T
 
 
-def against_pandas(files):
+def against_pandas(files, repeats):
     print_header("File", "Read as", "sparsesop", "pandas", "Ratio", "pandas with Arrow", "Ratio")
-    pa.set_cpu_count(1)
-    sop.read_graph(list(files.values())[-1], directed=True)  # compiles or loads the kernels
-    for (title, path), directed in product(files.items(), (True, False)):
-        ours, sizes = best_time(partial(with_sparsesop, path, directed), 1)
-        cells = []
+    for title, path in files.items():
+        peer_times = []
         for engine in ("c", "pyarrow"):
-            theirs, their_sizes = best_time(partial(with_pandas, path, directed, engine), 1)
-            assert their_sizes == sizes
-            cells += [seconds(theirs), f"{theirs / ours:.1f}x"]
-        print_row(title, "directed" if directed else "undirected", seconds(ours), *cells)
+            read = partial(pd.read_csv, engine=engine)
+            time, arcs = best_time(partial(with_pandas, path, read), repeats)
+            more, pairs = best_time(partial(both_ways, arcs), repeats)
+            peer_times.append({True: time, False: time + more})
+            sizes = {True: (arcs.shape[0], arcs.nnz), False: (pairs.shape[0], pairs.nnz)}
+            del arcs, pairs
+        sop.read_graph(path, directed=True)  # compiles or loads the kernels
+        for directed in (True, False):
+            ours, graph = best_time(partial(sop.read_graph, path, directed=directed), repeats)
+            assert (graph.n_nodes, len(graph.indices)) == sizes[directed]
+            del graph
+            theirs = [times[directed] for times in peer_times]
+            cells = [cell for time in theirs for cell in (seconds(time), f"{time / ours:.1f}x")]
+            print_row(title, "directed" if directed else "undirected", seconds(ours), *cells)
 
 
 def memory(files, n_edges):
@@ -94,15 +101,40 @@ def sample_file(folder, name, n_edges):
     return path
 
 
+def peers():
+    """Return another library's reader for each format that has one."""
+    import igraph
+    import networkit
+
+    networkit.setNumberOfThreads(1)
+    return {
+        "table.parquet": ("pandas", lambda path: both_ways(with_pandas(path, pd.read_parquet))),
+        "matrix.mtx": ("SciPy", lambda path: scipy.io.mmread(path).tocsr()),
+        "graph.gml": ("igraph", igraph.Graph.Read_GML),
+        "graph.graphml": ("igraph", igraph.Graph.Read_GraphML),
+        "pajek.net": ("igraph", igraph.Graph.Read_Pajek),
+        "metis.graph": ("NetworKit", networkit.graphio.METISGraphReader().read),
+    }
+
+
 def scaling(folder, sizes=(100_000, 1_000_000)):
-    print_header("File", *(f"{size:,} edges" for size in sizes), "Ratio")
+    titles = (f"{size:,} edges" for size in sizes)
+    print_header("File", *titles, "Growth", "Peer at the larger size", "Ratio")
+    others = peers()
     for name in WRITERS:
         times = []
         for size in sizes:
-            time, graph = best_time(partial(sop.read_graph, sample_file(folder, name, size)), 2)
+            path = str(sample_file(folder, name, size))
+            time, graph = best_time(partial(sop.read_graph, path), 2)
             assert graph.n_edges == size
             times.append(time)
-        print_row(name, *map(seconds, times), f"{times[1] / times[0]:.1f}")
+        cells = ["", ""]
+        if name in others:
+            peer, read = others[name]
+            with threadpool_limits(1):
+                theirs = best_time(partial(read, path), 2)[0]
+            cells = [f"{peer}, {seconds(theirs)}", f"{theirs / time:.1f}x"]
+        print_row(name, *map(seconds, times), f"{times[1] / times[0]:.1f}", *cells)
 
 
 def main():
@@ -110,8 +142,10 @@ def main():
     parser.add_argument("parts", nargs="*", default=["csv", "memory", "scaling"])
     parser.add_argument("--edges", type=int, default=20_000_000)
     parser.add_argument("--names", nargs="+", default=["integer", "text"])
+    parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--folder", type=Path)
     arguments = parser.parse_args()
+    pa.set_cpu_count(1)
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.folder or Path(scratch)
         files = {
@@ -122,7 +156,7 @@ def main():
             if arguments.parts != ["scaling"]
         }
         if "csv" in arguments.parts:
-            against_pandas(files)
+            against_pandas(files, arguments.repeats)
         if "memory" in arguments.parts:
             memory(files, arguments.edges)
         if "scaling" in arguments.parts:

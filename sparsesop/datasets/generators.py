@@ -6,10 +6,8 @@ import numpy as np
 
 from sparsesop.errors import InputError
 from sparsesop.graph import Graph, NodeNames
-from sparsesop.graph.edges import EdgeList, check_node_count
+from sparsesop.graph.edges import BYTES_PER_EDGE, EdgeList, check_node_count
 from sparsesop.memory import require_memory
-
-_BYTES_PER_EDGE = 80  # at the peak of generating and assembling
 
 
 def social(n: int, *, mean_degree: float = 16, directed: bool = False, seed: int = 0) -> Graph:
@@ -26,7 +24,7 @@ def social(n: int, *, mean_degree: float = 16, directed: bool = False, seed: int
     if not 0 < mean_degree < np.inf:
         raise InputError(f"mean_degree is {mean_degree!r}. Give a positive number.")
     n_edges = n * mean_degree / (1 if directed else 2)
-    require_memory(n_edges * _BYTES_PER_EDGE, "This graph", "Lower n or mean_degree.")
+    require_memory(n_edges * BYTES_PER_EDGE, "This graph", "Lower n or mean_degree.")
     rng = np.random.default_rng(seed)
     weights = np.minimum(1 + rng.pareto(1.5, n), 4 * np.sqrt(n))
     stubs = np.maximum(1, weights * (n_edges / weights.sum()) + rng.random(n)).astype(np.int64)
@@ -111,7 +109,7 @@ def planted(
             f"n ({n}), a density above 0 and at most 1, and a noise of 0 or more."
         )
     n_edges = n_clusters * (sum(sizes) / 2) ** 2 / 2 * (1 + noise)
-    require_memory(n_edges * _BYTES_PER_EDGE, "This graph", "Ask for fewer or smaller clusters.")
+    require_memory(n_edges * BYTES_PER_EDGE, "This graph", "Ask for fewer or smaller clusters.")
     rng = np.random.default_rng(seed)
     drawn = rng.integers(sizes[0], sizes[1] + 1, n_clusters)
     clusters, pairs = [], []
@@ -126,6 +124,7 @@ def planted(
 
 
 def _grid(n: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
+    require_memory(2 * n * BYTES_PER_EDGE, "This graph", "Ask for fewer nodes.")
     nodes = np.arange(n, dtype=np.int32)
     left, upper = nodes[:-1][nodes[1:] % columns > 0], nodes[: max(0, n - columns)]
     return np.append(left, upper), np.append(left + 1, upper + columns)

@@ -12,6 +12,7 @@ from sparsesop.memory import require_memory
 
 MAX_NODES = 1_000_000_000
 BYTES_PER_NODE = 100  # about the least that a graph and a model on it take
+BYTES_PER_EDGE = 80  # at the peak of listing and assembling them
 WEIGHT_KINDS = ("affinity", "cost", "ignore")
 _SMALLEST_AFFINITY = 1 / np.finfo(np.float64).max * 2
 

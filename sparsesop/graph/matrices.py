@@ -6,8 +6,9 @@ import numpy as np
 from scipy.sparse import issparse
 
 from sparsesop.errors import InputError
-from sparsesop.graph.edges import EdgeList, as_weights, check_node_count
+from sparsesop.graph.edges import BYTES_PER_EDGE, EdgeList, as_weights, check_node_count
 from sparsesop.graph.names import NodeNames
+from sparsesop.memory import require_memory
 
 
 class _Entries(NamedTuple):
@@ -77,12 +78,15 @@ def _entries(matrix: Any, kind: str) -> _Entries:
             rows, columns, values = rows[values != 0], columns[values != 0], values[values != 0]
         return _Entries(matrix.shape[0], rows, columns, values)
     dense = np.asarray(matrix)
+    what, remedy = f"A dense matrix of {len(dense):,} rows", "Pass a sparse matrix of fewer edges."
+    require_memory(dense.size, what, remedy)
     if dense.dtype.kind not in "biuf":
         dense = as_weights(dense)
     present = dense != (0 if kind == "affinity" else np.inf)
     np.fill_diagonal(present, present.diagonal() & (dense.diagonal() != 0))
     if np.ma.isMaskedArray(matrix):
         present &= ~np.ma.getmaskarray(matrix)
+    require_memory(BYTES_PER_EDGE * int(np.count_nonzero(present)), what, remedy)
     rows, columns = np.nonzero(present)
     return _Entries(len(dense), rows, columns, as_weights(dense[rows, columns]))
 

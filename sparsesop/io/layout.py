@@ -245,7 +245,7 @@ def _header_below_title(layout: Layout, table: list[list[str]], start: int) -> i
 
 def _heads_matrix(cells: list[str], below: list[list[str]]) -> bool:
     """Return whether a row's cells, with or without a corner, are the first of the rows below."""
-    if len(below) < 2 or len(below[0]) - len(cells) not in (0, 1):
+    if min(len(cells), len(below)) < 2 or len(below[0]) - len(cells) not in (0, 1):
         return False
     names = cells[len(cells) + 1 - len(below[0]) :]
     if is_number(cells[0]) or (cells[0] and len(names) < 3 and is_number(names[0])):

@@ -9,13 +9,16 @@ from sparsesop.errors import InputError
 from sparsesop.graph import NodeNames
 from sparsesop.graph.edges import EdgeList, check_node_count
 from sparsesop.graph.frames import state_directions
-from sparsesop.io.layout import is_number
 from sparsesop.io.lines import Lines
 from sparsesop.io.options import Options
 from sparsesop.io.records import name_by_labels
 from sparsesop.io.source import Source
 
-_VERTEX = re.compile(r'\S+\s*(?:"(.*?(?<!\\)|.*?)"(?!\S)|(\S*))(.*)')
+_COORDINATE = r"(?:[ \t]+([-+]?(?:\d++\.?\d*+|\.\d+)(?:[eE][-+]?\d+)?)(?!\S))?"
+_VERTEX = re.compile(  # a line: its number, a label that is quoted or bare, then x, y and z
+    r'^\S+[ \t]*(?:"(.*?(?<!\\)|.*?)"(?!\S)|(\S*))' + 3 * _COORDINATE + ".*",
+    re.ASCII | re.MULTILINE,
+)
 
 
 class _Links(NamedTuple):
@@ -88,7 +91,7 @@ def _links(lines: Lines, rows: np.ndarray, title: str, n_nodes: int) -> _Links:
         lines.expect(rows, lines.counts[rows] > 1, "two nodes")
         places, weights = starts + 1, np.where(lines.counts[rows] > 2, starts + 2, -1)
         for index in np.flatnonzero(lines.counts[rows] > 3):  # "1 2 c Blue" has no weight
-            if re.fullmatch(r"[a-z]{1,4}\d?", lines.words[int(weights[index])].as_py()):
+            if re.fullmatch(r"[a-z]{1,4}\d?", lines.word(weights[index])):
                 weights[index] = -1
     is_arc = np.full(len(rows), title.startswith("*arcs"))
     return _Links(sources, lines.positions(places, n_nodes), weights, rows, is_arc)
@@ -109,16 +112,13 @@ def _matrix(lines: Lines, rows: np.ndarray, n_nodes: int, first_mode: int) -> _L
 
 def _describe_vertices(edges: EdgeList, lines: Lines, rows: np.ndarray) -> None:
     n_nodes = len(edges.names)
+    nodes = lines.positions(lines.starts[rows], n_nodes)
+    found = _VERTEX.findall("\n".join(map(lines.text, rows.tolist())))
     labels: Any = np.full(n_nodes, None, object)
-    coordinates: dict[str, np.ndarray] = {}
-    for row, node in zip(rows, lines.positions(lines.starts[rows], n_nodes).tolist(), strict=True):
-        quoted, bare, rest = next(_VERTEX.finditer(lines.text(row))).groups()
-        labels[node] = bare if quoted is None else quoted.replace('\\"', '"').strip()
-        for axis, word in zip("xyz", rest.split(), strict=False):
-            if not is_number(word) or "," in word or word.count(".") > 1:
-                break
-            if axis not in coordinates:
-                coordinates[axis] = np.full(n_nodes, np.nan)
-            coordinates[axis][node] = float(word)
-    edges.node_attributes |= {"label": labels, **coordinates}
+    labels[nodes] = [bare or quoted.replace('\\"', '"').strip() for quoted, bare, *_ in found]
+    edges.node_attributes["label"] = labels
+    for group, axis in enumerate("xyz", 2):
+        if any(words := [groups[group] for groups in found]):
+            edges.node_attributes[axis] = np.full(n_nodes, np.nan)
+            edges.node_attributes[axis][nodes] = [float(word or "nan") for word in words]
     name_by_labels(edges, labels)

@@ -95,9 +95,14 @@ def _cut(
     """
     last = len(bounds) - 1
     row = column = start = n_quotes = 0
+    quoted = uint64(0)  # a bit for each byte that follows an odd number of quotes
     for base in range(0, len(utf8) - 64, 64):
+        quoted = matches(utf8, base, _QUOTE) ^ (quoted >> uint64(63))
+        if quoted:
+            for doubling in range(6):
+                quoted ^= quoted << uint64(1 << doubling)
         newlines = matches(utf8, base, _NEWLINE)
-        ends = newlines | matches(utf8, base, delimiter)
+        ends = newlines | (matches(utf8, base, delimiter) & ~quoted)
         while ends:
             bit = lowest_bit(ends)
             ends &= ends - uint64(1)

@@ -26,6 +26,7 @@ from sparsesop.progress import Progress, silent
 
 BLOCK_SIZE = 1 << 20  # characters; a block and its cells stay in the processor's cache
 MAX_LINE = 1 << 28
+_BLOCKS_PER_CHECK = 64  # of the memory that is left
 _COMPRESSED = re.compile(rb"(\x1f\x8b)|(BZh[1-9](?:1AY&SY|\x17rE8P))|(\xfd7zXZ\x00)")
 _DECOMPRESSORS: tuple[Callable[..., Any], ...] = (gzip.open, bz2.open, lzma.open)
 _WRAPPERS = re.compile(r"(\.(gz|bz2|xz|zip|tar|tgz))+$")
@@ -104,7 +105,7 @@ class Source:
                     raise InputError(f"{self.name} does not exist: {self.path} is no archive.")
                 return [self]
             if isinstance(archive, zipfile.ZipFile):
-                names = [info.filename for info in archive.infolist() if not info.is_dir()]
+                names = [name for name in archive.namelist() if not name.endswith("/")]
             else:
                 names = [info.name for info in archive if info.isfile()]
         if "[Content_Types].xml" in names or "mimetype" in names:
@@ -223,10 +224,16 @@ class Source:
 
     def _within_memory(self, blocks: Iterator[Any]) -> Iterator[Any]:
         """Stop a file that expands without end while there is still memory to say so."""
+        at_first = 0
         for count, block in enumerate(blocks, 1):
-            if count % 256 == 0:
+            if count % _BLOCKS_PER_CHECK == 0:
+                import psutil
+
+                resident = psutil.Process().memory_info().rss
+                at_first = at_first or resident
+                # What has been kept so far must be copied at least once.
                 remedy = "Use a machine with more memory."
-                require_memory(2 * count * BLOCK_SIZE, f"Reading on in {self.name}", remedy)
+                require_memory(resident - at_first, f"Reading on in {self.name}", remedy)
             yield block
 
     def _locate(self, path: Path) -> None:

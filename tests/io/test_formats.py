@@ -15,9 +15,11 @@ from hypothesis import strategies as st
 
 import sparsesop as sop
 from benchmarks.sample_files import WRITERS
+from sparsesop.io import collecting, lines, source
 
 PAIRS = st.tuples(st.integers(1, 20), st.integers(1, 20)).filter(lambda pair: pair[0] > pair[1])
 RING = [(2, 1, 2.0), (3, 2, 0.5), (4, 3, 7.0), (5, 4, 1.25), (5, 1, 3.0)]
+LINE_FORMATS = (".mtx", ".net", ".graph", ".clq", ".gr", ".tntp")
 BANNER = "%%MatrixMarket matrix "
 XML = '<graphml><graph edgedefault="directed"><node id="a"/><node id="b"/>%s</graph></graphml>'
 
@@ -31,6 +33,17 @@ def test_round_trip(read, edges_of, name, weights):
     expected = {(v - shift, u - shift): w if weighted else 1 for (u, v), w in weights.items()}
     assert (edges_of(graph), graph.directed) == (expected, False)
     assert (graph.weights == "costs") == (name.endswith((".gr", ".tntp")) and graph.weighted)
+
+
+@pytest.mark.parametrize("name", [name for name in WRITERS if name.endswith(LINE_FORMATS)])
+def test_as_a_file_too_large_for_narrow_places(read, monkeypatch, name):
+    """int8 stands in for int32, and the kernels read many blocks."""
+    content = WRITERS[name](99, [(node, node // 2, node / 8) for node in range(2, 100)])
+    expected = read(content, name).fingerprint()
+    monkeypatch.setattr(lines, "NARROW_PLACE", np.int8)
+    monkeypatch.setattr(collecting, "LARGE_FILE", 0)
+    monkeypatch.setattr(source, "BLOCK_SIZE", 50)
+    assert read(content, name).fingerprint() == expected
 
 
 @pytest.mark.parametrize("name", [name for name in WRITERS if name != "metis.graph"])
@@ -186,6 +199,15 @@ def test_more_nodes_than_memory_holds(read, monkeypatch):
     monkeypatch.setattr("sparsesop.memory.available_bytes", lambda: 10**9)
     with pytest.raises(sop.BudgetError, match="1 GB of memory"):
         read("p edge 900000000 1\ne 1 2\n")
+
+
+def test_running_out_of_memory_is_a_budget_error(read, monkeypatch):
+    def fail(*arguments):
+        raise MemoryError
+
+    monkeypatch.setattr(sop.Graph, "from_edge_list", fail)
+    with pytest.raises(sop.BudgetError, match=r"graph\.txt does not fit"):
+        read("a,b\n")
 
 
 def test_small_files_load_neither_numba_nor_pandas(saved):
