@@ -178,10 +178,10 @@ def model_of(source: Any, modelling: Modelling) -> "SumOverPaths":
     return model
 
 
-def say_choice(model: "SumOverPaths") -> None:
+def say_choice(model: "SumOverPaths", reason: str | None = None) -> None:
     """Summarise which solver did the last piece of work, and why."""
     if model.choice is not None:
-        report.say(f"Solver: {model.choice}.")
+        report.say(f"Solver: {model.choice.solver}: {reason or model.choice.reason}.")
 
 
 def parse_columns(text: str) -> tuple[Any, ...]:

@@ -1,5 +1,7 @@
 """``sparsesop similar``: what is most like this node?"""
 
+from typing import TYPE_CHECKING
+
 import sparsesop as sop
 from sparsesop.cli import report
 from sparsesop.cli.inputs import (
@@ -16,9 +18,12 @@ from sparsesop.cli.inputs import (
     say_choice,
 )
 from sparsesop.cli.output import TO_THE_SCREEN, Output, Plot, Positions, check_plot, save_plot
+from sparsesop.errors import BudgetError, ConvergenceError
 
-# Arcs times solves that take a fraction of a second. Pushes take ten seconds to compile, once.
-QUICK_GLOBALLY = 5e7
+if TYPE_CHECKING:
+    from sparsesop.paths import SumOverPaths
+
+QUICK_WORK, QUICK_SECONDS = 5e7, 0.3  # arcs times solves, and the predicted time of any one step
 
 
 def similar(
@@ -53,11 +58,15 @@ def similar(
     names = graph_of(source).names
     asked = [names.parse(text) for text in (node, *more)]
     model = model_of(source, modelling)
-    size = len(model.graph.indices) + 12 * model.graph.n_nodes  # a node costs about 12 arcs
-    if model.settings.local is None and len(asked) * (k + 16) * size <= QUICK_GLOBALLY:
-        model = model.with_options(local=False)
-    indptr, listed, scores = model.neighbors(k, asked, measure=measure)
-    say_choice(model)
+    view = _quick_to_start(model, len(asked), k, saved=source is not model.graph)
+    try:
+        indptr, listed, scores = view.neighbors(k, asked, measure=measure)
+    except (BudgetError, ConvergenceError):
+        if view is model:
+            raise
+        view = model
+        indptr, listed, scores = view.neighbors(k, asked, measure=measure)
+    say_choice(view, None if view.settings.solver == model.settings.solver else "the work is small")
     counts = np.diff(indptr)
     for name, count in zip(asked, counts, strict=True):
         if count < k:
@@ -70,3 +79,16 @@ def similar(
         output.write({"node": found, "score": scores})
     if plot is not None:
         save_plot(sop.plot.similarity(model, asked[0], positions, measure=measure, k=k), plot)
+
+
+def _quick_to_start(model: "SumOverPaths", count: int, k: int, *, saved: bool) -> "SumOverPaths":
+    """Leave a small question to iteration alone: pushes and factors take 10 s to compile."""
+    from sparsesop.linalg.matrix import SMALL
+
+    graph, settings = model.graph, model.settings
+    size = len(graph.indices) + 12 * graph.n_nodes  # a node costs about 12 arcs
+    if graph.n_nodes <= SMALL or settings.local is not None or count * (k + 16) * size > QUICK_WORK:
+        return model
+    solver = "iterative" if settings.solver == "auto" and not saved else None
+    budget = min(QUICK_SECONDS, model.runner.time_budget)
+    return model.with_options(local=False, solver=solver, time_budget=budget)

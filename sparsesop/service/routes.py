@@ -20,7 +20,7 @@ from sparsesop.paths.settings import MEASURES
 from sparsesop.service import schemas
 from sparsesop.service.answers import Answers
 from sparsesop.service.gate import PUBLIC, Gate, refusal
-from sparsesop.service.limits import Limits
+from sparsesop.service.limits import Limits, Refusal
 from sparsesop.service.pool import Pool
 from sparsesop.service.shortcut import Shortcut
 
@@ -60,13 +60,16 @@ def build(model: Any, token: str | None, limits: Limits) -> FastAPI:
     async def invalid(request: Any, error: Exception) -> Response:
         return refusal(error)
 
+    async def nowhere(request: Any, error: Exception) -> Response:
+        return refusal(Refusal(404, "There is no such path. /docs lists them."))
+
     app = FastAPI(
         title="sparsesop",
         summary="Certified sum-over-paths similarity for one graph.",
         version=__version__,
         lifespan=lifespan,
         redoc_url=None,
-        exception_handlers={RequestValidationError: invalid},
+        exception_handlers={RequestValidationError: invalid, 404: nowhere},
         responses={
             status: {"model": schemas.Problem, "description": text}
             for status, text in _PROBLEMS.items()

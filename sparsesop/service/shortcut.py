@@ -6,6 +6,8 @@ from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, ValidationError
 
+from sparsesop.service.limits import Refusal
+
 
 class Shortcut:
     """ASGI middleware that hands a valid GET of `path` straight to that route's own function.
@@ -27,7 +29,9 @@ class Shortcut:
         if scope.get("path") != self.path or scope.get("method") != "GET":
             return None
         fields = parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True)
+        if len(values := dict(fields)) < len(fields):  # the router would keep only the last
+            raise Refusal(422, "A field is repeated. To ask about several nodes, use POST.")
         try:
-            return self.query.model_validate(dict(fields))
+            return self.query.model_validate(values)
         except ValidationError:
             return None

@@ -64,6 +64,15 @@ def test_a_small_question_does_not_wait_for_the_pushes_to_compile(
     assert bool(asked) == pushes
 
 
+def test_a_question_that_proves_hard_goes_to_the_usual_solvers(cli, monkeypatch):
+    graph = write("g.csv", "".join(f"{i},{i + 1}\n" for i in range(200)))
+    assert "iterative: the work is small" in cli("similar", graph, 0).err
+    monkeypatch.setattr("sparsesop.cli.similar.QUICK_SECONDS", 1e-12)
+    expected = sop.SumOverPaths(sop.read_graph(graph)).most_similar(0)
+    found = records(cli("similar", graph, 0, "--output", "json"))
+    assert [(row["node"], row["score"]) for row in found] == expected
+
+
 def test_several_nodes_give_one_table(cli):
     found = records(cli("similar", "example", "basil", "lime", "-k", 2, "--output", "json"))
     assert [row["node"] for row in found] == ["basil", "basil", "lime", "lime"]

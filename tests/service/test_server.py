@@ -17,8 +17,10 @@ httpx = pytest.importorskip("httpx")
 
 
 @pytest.fixture(scope="module")
-def server():
-    command = [sys.executable, "-m", "sparsesop", "serve", "example", "--port", "0"]
+def server(tmp_path_factory):
+    graph = tmp_path_factory.mktemp("served") / "graph.csv"  # generated requests hit these names
+    graph.write_text("source,target\nlime,0\nlime,1\n0,00\n00,000\n000,1\n1,-1\n-1,2\n")
+    command = [sys.executable, "-m", "sparsesop", "serve", graph, "--port", "0"]
     options = {"stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=os.environ | {"SPARSESOP_TOKEN": "t"}, **options) as process:
         try:

@@ -84,6 +84,8 @@ def test_integer_names_keep_their_type():
         ("/similar?node=lime&k=ten", None, 422, "integer"),
         ("/similar?node=lime&measure=cosine", None, 422, "'covariance'"),
         ("/similar?node=lime&theta=2", None, 422, "theta"),
+        ("/similar?node=lime&node=basil", None, 422, "use POST"),
+        ("/", None, 404, "/docs"),
         ("/betweenness?node=nobody", None, 404, "nobody"),
         ("/similar", '{"nodes": ["lime", 5]}', 404, "no node"),
         ("/similar", '{"nodes": []}', 422, "at least 1"),
