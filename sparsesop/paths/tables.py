@@ -59,39 +59,57 @@ def spread_bounds(
 
 def build_bounds(marginals: Marginals) -> Bounds:
     """Compute every table with a few passes over the arcs."""
-    walk, r, b = marginals.walk, marginals.sums.leaving, marginals.betweenness
-    matrix, n = walk.matrix, len(r)
-    s = b / r * marginals.partition
-    a = np.sqrt(np.maximum(s, UNREACHED) / r)
+    r, b = marginals.sums.leaving, marginals.betweenness
+    pulls, reach, returns = _norms_and_returns(marginals)
+    avoiding = _avoiding(marginals)
+    reached = b / r * marginals.partition >= UNREACHED
+    facts = _facts(marginals, reach, spread_bounds(returns, b, avoiding, marginals.error))
+    facts[~reached, push.ROOT :] = 0.0
+    slack = 4 * marginals.error + 16 * EPS * (r.max() + 16)
+    unseen = 1e-70 * bool((~reached & (marginals.arriving > 0)).any())
+    fronts, scalars = _fronts(reach, facts), np.array([slack, unseen])
+    return Bounds(pulls.view(np.uint8), reach, facts, fronts, returns, avoiding, scalars)
+
+
+def _scale(marginals: Marginals) -> np.ndarray:
+    """Return a."""
+    r = marginals.sums.leaving
+    return np.sqrt(np.maximum(marginals.betweenness / r * marginals.partition, UNREACHED) / r)
+
+
+def _norms_and_returns(marginals: Marginals) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    matrix, r = marginals.walk.matrix, marginals.sums.leaving
+    s = marginals.betweenness / r * marginals.partition
     onward = matrix.walk @ r  # r - 1, without the cancellation
-    facts = np.empty((n, 4))
     if matrix.balance is None:
-        pulls, reach, loops = _directed_norms(matrix, r, s, a, onward)
-        facts[:, push.TILT] = 1.0
+        pulls, reach, loops = _directed_norms(matrix, r, s, _scale(marginals), onward)
     else:
         pulls, reach, loops = _balanced_norms(matrix, matrix.balance, r, onward)
-        facts[:, push.TILT] = a * reach[0, :, push.READ]
     for side in range(len(pulls)):
         pulls["ease"][side] = 1 / (np.diff(matrix.arcs(side == 1).indptr) + PUSH_OVERHEAD)
     reach[:, :, push.BY_NORM : push.BY_PEAK + 1] *= MARGIN
     pulls["gamma"] *= 1 + 4e-7  # MARGIN, and two roundings to float32
+    ceiling = np.minimum(onward, s, out=s)
+    return pulls, reach, _return_bounds(marginals, loops, reach, ceiling)
 
-    returns = _return_bounds(marginals, loops, reach, np.minimum(onward, s))
-    first_steps = marginals.share(walk.arrive(np.ones(n)))
-    avoiding = first_steps.sum() - first_steps
-    busiest = first_steps.argmax()
+
+def _avoiding(marginals: Marginals) -> np.ndarray:
+    """Return the share of the paths that are one arc to some other node."""
+    first_steps = marginals.share(marginals.walk.arrive(np.ones(marginals.walk.matrix.n)))
+    avoiding, busiest = first_steps.sum() - first_steps, first_steps.argmax()
     avoiding[busiest] = first_steps[:busiest].sum() + first_steps[busiest + 1 :].sum()
-    avoiding /= MARGIN
+    return avoiding / MARGIN
 
-    reached = s >= UNREACHED
-    spread = spread_bounds(returns, b, avoiding, marginals.error)
-    facts[:, push.ROOT] = np.sqrt(b) * reached
-    facts[:, push.LEAST : push.MOST + 1] = (reached / np.sqrt(np.maximum(spread[::-1], 1e-100))).T
-    slack = 4 * marginals.error + 16 * EPS * (r.max() + 16)
-    unseen = 1e-70 * bool((~reached & (marginals.arriving > 0)).any())
-    fronts = _fronts(reach, facts)
-    scalars = np.array([slack, unseen])
-    return Bounds(pulls.view(np.uint8), reach, facts, fronts, returns, avoiding, scalars)
+
+def _facts(marginals: Marginals, reach: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Return `Tables.facts`, using up `spread`."""
+    balanced = marginals.walk.matrix.balance is not None
+    tilt = _scale(marginals) * reach[0, :, push.READ] if balanced else 1.0
+    np.sqrt(np.maximum(spread, 1e-100, out=spread), out=spread)
+    most, least = np.reciprocal(spread, out=spread)
+    facts = np.empty((len(most), 4))
+    _fill_columns(facts, tilt, np.sqrt(marginals.betweenness), least, most)
+    return facts
 
 
 class _Loops(NamedTuple):
