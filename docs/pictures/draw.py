@@ -41,20 +41,25 @@ def save(axes, name):
     """Write a PNG with a palette, which is a third of the size."""
     path = Path(__file__).with_name(f"{name}.png")
     plot.save(axes, path, dpi=100)
-    Image.open(path).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE).save(path)
+    Image.open(path).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(path)
 
 
 def main():
     """Draw every picture."""
     foods = sop.datasets.example()
-    model = sop.SumOverPaths(foods)
-    save(plot.similarity(model, "onion", ax=new_figure(6.4, 4.6).add_subplot()), "similarity")
+    model, axes = sop.SumOverPaths(foods, 1), new_figure(13, 4.6).subplots(1, 2)
+    plot.similarity(model, "onion", k=20, ax=axes[0])
+    classifier = sop.NodeClassifier(foods).fit(labelled := sop.datasets.example_labels())
+    plot.node_classes(foods, classifier.predict(), ax=axes[1])
+    axes[1].set_title(f"Cuisines, from {len(labelled)} labelled foods")
+    save(axes, "similarity")
 
     roads, places = towns()
     model, axes = sop.SumOverPaths(roads, 10), new_figure(11, 4.6).subplots(1, 2)
     plot.arc_flow(model, places, ax=axes[0])
     middle = int(np.hypot(*(places - 0.5).T).argmin())
     plot.similarity(model, middle, places, k=0, zoom=True, ax=axes[1])
+    axes[1].set_title("Correlation with one junction")
     save(axes, "roads")
 
     graph, labels = communities()

@@ -10,6 +10,7 @@ from sparsesop.cli import report
 from sparsesop.cli.inputs import AS_THE_FILE_SAYS, GraphArgument, Reading, graph_of, open_source
 from sparsesop.cli.labels import AS_THE_LABELS_SAY, LabelReading, open_labels
 from sparsesop.cli.output import TO_THE_SCREEN, Output, Plot, Positions, check_plot, save_plot
+from sparsesop.errors import InputError
 
 KernelName = Literal[
     "sop",
@@ -78,13 +79,15 @@ def classify(
     """
     import numpy as np
 
+    if plot is None and positions is not None:
+        raise InputError("--positions only places the nodes of the picture. Add --plot FILE.")
     output.check(graph, labels, positions)
     check_plot(plot, graph, labels, positions)
     estimator = sop.NodeClassifier  # a missing scikit-learn shows before the graph is read
     source = open_source(graph, reading)
     network = graph_of(source)
     known = open_labels(labels, network, label_reading)
-    points = None if plot is None else sop.plot.layout(network, positions)
+    points = None if positions is None else sop.plot.layout(network, positions)
     reference = reference or (None if source is network else source.settings.reference)
     options = {"reference": reference, "tol": tol, "solver": solver, "time_budget": time_budget}
     options = {name: value for name, value in options.items() if value is not None}
@@ -108,9 +111,9 @@ def classify(
         chances[given] = found[given, None] == classifier.classes_
         titles = (f"p({name})" for name in classifier.classes_.tolist())
         columns |= dict(zip(titles, chances.T.copy(), strict=True))
+    if plot is not None:  # first, since a pipe such as `head` may end the output
+        save_plot(sop.plot.node_classes(network, found, points), plot)
     output.write(columns)
-    if plot is not None:
-        save_plot(sop.plot.embedding(points, found), plot)
 
 
 def _summarise(classifier: Any, labelled: int, blank: int) -> None:

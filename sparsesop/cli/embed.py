@@ -61,6 +61,6 @@ def embed(
     report.status("Embedding")
     coordinates = sop.embed(model, dimensions, method=method, seed=seed)
     axes = {f"x{axis}": values for axis, values in enumerate(coordinates.T.copy(), 1)}
-    output.write({"node": model.graph.names} | axes)
-    if plot is not None:
+    if plot is not None:  # first, since a pipe such as `head` may end the output
         save_plot(sop.plot.embedding(coordinates, known, graph=model.graph), plot)
+    output.write({"node": model.graph.names} | axes)

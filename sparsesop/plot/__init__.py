@@ -8,7 +8,7 @@ from sparsesop.optional import require
 require("matplotlib", extra="plot", purpose="Plotting")
 
 from sparsesop.plot.canvas import check_destination, save  # noqa: E402
-from sparsesop.plot.maps import arc_flow, betweenness, node_values, similarity  # noqa: E402
+from sparsesop.plot.maps import arc_flow, betweenness, node_classes, node_values, similarity  # noqa: E402
 from sparsesop.plot.matrices import (  # noqa: E402
     adjacency,
     clique_matrix,
@@ -32,6 +32,7 @@ __all__ = [
     "embedding",
     "incidence",
     "layout",
+    "node_classes",
     "node_values",
     "save",
     "similarity",

@@ -7,7 +7,6 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
-from matplotlib.patheffects import withStroke
 from scipy.sparse import csr_array, triu
 
 from sparsesop.errors import InputError
@@ -15,11 +14,14 @@ from sparsesop.graph import Graph, as_graph
 from sparsesop.paths import SumOverPaths
 from sparsesop.paths.settings import MEASURES, check_choice
 from sparsesop.plot.canvas import MOST_VECTORS, axes_or_new, dot_area, plain
+from sparsesop.plot.names import name_nodes
+from sparsesop.plot.points import embedding
 from sparsesop.plot.positions import layout
 
 HEAT = ListedColormap(colormaps["inferno_r"](np.linspace(0.08, 0.95, 256)))
 GREY = "#b9bec5"
 MOST_INK = 1500  # the total length of background edges, in widths of the picture
+MOST_NAMED = 60
 SHADES = 32
 SEGMENTS_PER_LINE = 2000  # longer paths can overflow the renderer
 DECADES = 4  # of similarity below the best score that get a colour
@@ -52,6 +54,21 @@ def node_values(
     return _colour_nodes(axes_or_new(ax), graph, points, values, _scale(values, log), label)
 
 
+def node_classes(graph: Any, labels: Any, positions: Any = None, *, ax: Axes | None = None) -> Axes:
+    """Colour each node by its class, and name the nodes of a small graph where there is room.
+
+    `labels` is a dict by name, or has an item for each node. See `node_values` for `positions`.
+    """
+    graph = as_graph(graph)
+    points = layout(graph, positions)
+    ax = embedding(points, labels, graph=graph, ax=ax)
+    _draw_background(ax, graph, points)
+    if graph.n_nodes <= MOST_NAMED:
+        ax.margins(0.15, 0.06)
+        name_nodes(ax, graph, points, np.arange(graph.n_nodes))
+    return ax
+
+
 def similarity(
     model: SumOverPaths,
     node: Any,
@@ -59,13 +76,14 @@ def similarity(
     *,
     measure: str = "correlation",
     k: int = 10,
-    zoom: bool = False,
+    zoom: bool | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Colour the nodes by their similarity to one, and name the top `k` where there is room.
 
     Colours span four decades below the best score, over the 1,000 most similar nodes at most; the
-    rest are grey. `zoom` frames those that are coloured. See `node_values` for `positions`.
+    rest are grey. `zoom` frames those that are coloured: by default, if they span under a tenth of
+    the picture. See `node_values` for `positions`.
     """
     check_choice("measure", measure, MEASURES)
     graph, source = model.graph, model.graph.index(node)
@@ -78,17 +96,20 @@ def similarity(
     values[found] = scores[shown]
     scale = _scale(values, True, 0)
     ax = _colour_nodes(axes_or_new(ax), graph, points, values, scale, measure)
-    x, y = points[source]
+    (x, y), coloured = points[source], ax.collections[-1]
     ax.scatter(x, y, s=170, c="#1479d1", marker="*", edgecolors="white", lw=0.6, zorder=4)
+    ax.margins(0.1, 0.05)  # room for names
     ax.set_title(f"{measure.capitalize()} with {plain(node)}")
     framed = points[np.append(source, found)]
     framed = framed[np.isfinite(framed).all(axis=1)]
-    if zoom and len(framed) and (reach := 0.55 * np.ptp(framed, axis=0).max()) > 0:
+    reach = 0.55 * _width(framed) if len(framed) else 0.0
+    if reach > 0 and (20 * reach < _width(points) if zoom is None else zoom):
         x, y = (framed.min(axis=0) + framed.max(axis=0)) / 2
         ax.set(xlim=(x - reach, x + reach), ylim=(y - reach, y + reach))
         for line in ax.lines:
             line.set_linewidth(_line_width(4 * len(framed)))
-    _name_nodes(ax, graph, points, np.append(source, found[:k]) if k > 0 else found[:0])
+        coloured.set(sizes=[dot_area(3 * len(framed))])
+    name_nodes(ax, graph, points, np.append(source, found[:k]) if k > 0 else found[:0])
     return ax
 
 
@@ -124,9 +145,7 @@ def arc_flow(model: SumOverPaths, positions: Any = None, *, ax: Axes | None = No
     return ax
 
 
-def _colour_nodes(
-    ax: Axes, graph: Graph, points: np.ndarray, values: np.ndarray, scale: Normalize, label: str
-) -> Axes:
+def _draw_background(ax: Axes, graph: Graph, points: np.ndarray) -> None:
     pattern = csr_array(
         (np.ones(len(graph.indices), bool), graph.indices, graph.indptr), graph.costs.shape
     )
@@ -134,6 +153,12 @@ def _colour_nodes(
     ends = np.column_stack([edges.row, edges.col])[np.random.default_rng(0).permutation(edges.nnz)]
     ends = ends[: _affordable(points, ends, MOST_INK)]
     _draw_edges(_frame(ax, points), points, ends, "#d5d9de", 0.7 * _line_width(len(ends)))
+
+
+def _colour_nodes(
+    ax: Axes, graph: Graph, points: np.ndarray, values: np.ndarray, scale: Normalize, label: str
+) -> Axes:
+    _draw_background(ax, graph, points)
     known = np.isfinite(values)
     order = np.flatnonzero(known)[np.argsort(values[known], kind="stable")]
     (x, y), area = points.T, dot_area(len(points))
@@ -170,9 +195,12 @@ def _frame(ax: Axes, points: np.ndarray) -> Axes:
 
 def _affordable(points: np.ndarray, ends: np.ndarray, ink: float) -> int:
     """Return how many of the first edges can be drawn. Time follows their length, not number."""
-    width = np.ptp(points[np.isfinite(points).all(axis=1)], axis=0).max()
     lengths = np.nan_to_num(np.hypot(*(points[ends[:, 0]] - points[ends[:, 1]]).T))
-    return int(np.searchsorted(np.cumsum(lengths), ink * width, side="right"))
+    return int(np.searchsorted(np.cumsum(lengths), ink * _width(points), side="right"))
+
+
+def _width(points: np.ndarray) -> float:
+    return float(np.ptp(points[np.isfinite(points).all(axis=1)], axis=0).max())
 
 
 def _line_width(n_edges: int) -> float:
@@ -186,23 +214,3 @@ def _draw_edges(ax: Axes, points: np.ndarray, ends: np.ndarray, colour: Any, wid
     for start in range(0, len(ends), SEGMENTS_PER_LINE):
         x, y = pieces[start : start + SEGMENTS_PER_LINE].reshape(-1, 2).T
         ax.plot(x, y, solid_capstyle="round", zorder=1, **style)
-
-
-def _name_nodes(ax: Axes, graph: Graph, points: np.ndarray, nodes: np.ndarray) -> None:
-    """Write names beside nodes, passing over any that would cover an earlier one."""
-    ax.apply_aspect()
-    taken: list[Any] = []
-    halo = withStroke(linewidth=2, foreground="white")
-    style: dict[str, Any] = {"fontsize": 8, "zorder": 5, "path_effects": [halo]}
-    for node in nodes[np.isfinite(points[nodes]).all(axis=1)]:
-        name = plain(graph.names[int(node)])
-        for dx, dy in ((5, 4), (-5, 4), (5, -10), (-5, -10)):
-            side = "left" if dx > 0 else "right"
-            text = ax.annotate(
-                name, points[node], (dx, dy), "data", "offset points", ha=side, **style
-            )
-            text.set_in_layout(False)
-            if not (box := text.get_window_extent().padded(1)).count_overlaps(taken):
-                taken.append(box)
-                break
-            text.remove()

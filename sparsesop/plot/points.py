@@ -33,6 +33,8 @@ def embedding(
     values = _labels_by_row(labels, graph, len(points))
     counts = Counter(value for value in values if value is not None and (value == value) is True)
     listed = [value for value, _ in counts.most_common(len(COLOURS))]
+    if 2 * len(listed) <= len(COLOURS):  # all get strong colours, the same in every figure
+        listed.sort(key=str)
     palette = to_rgba_array([*COLOURS, OTHER, UNLABELLED if counts else COLOURS[0]])
     code = dict.fromkeys(counts, len(COLOURS)) | {value: i for i, value in enumerate(listed)}
     codes = np.array([code.get(value, len(COLOURS) + 1) for value in values], int)
@@ -41,7 +43,7 @@ def embedding(
     order = order[np.argsort(codes[order] <= len(COLOURS), kind="stable")]
     ax, many = axes_or_new(ax), len(points) > MOST_VECTORS
     x, y = points[order].T
-    ax.scatter(x, y, s=dot_area(len(x)), c=palette[codes[order]], lw=0, rasterized=many)
+    ax.scatter(x, y, s=dot_area(len(x)), c=palette[codes[order]], lw=0, zorder=2, rasterized=many)
     ax.set_aspect("equal")
     ax.set_axis_off()
     if counts:

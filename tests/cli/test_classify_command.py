@@ -49,6 +49,10 @@ def test_bad_labels_are_refused(cli, rows, message):
     assert message in done.err
 
 
+def test_positions_need_a_plot(cli):
+    assert "Add --plot" in cli("classify", "g.csv", "labels.csv", "--positions", "g.csv").err
+
+
 def test_the_labels_are_not_overwritten(cli):
     assert cli("classify", "g.csv", "labels.csv", "-o", "labels.csv").code == 2
     assert Path("labels.csv").read_text().endswith("3,y\n")

@@ -23,6 +23,12 @@ def test_planted_groups_are_kept_together(dimensions, directed):
     assert (np.diff(x.var(axis=0)) <= 0).all()
 
 
+def test_weak_groups_in_a_dense_graph_are_found():
+    rng, labels = np.random.default_rng(0), np.repeat(np.arange(5), 60)
+    counts = np.triu(rng.poisson(np.where(labels[:, None] == labels, 0.6, 0.3)), 1)
+    assert nearest_agrees(sop.embed(counts + counts.T, 8), labels) > 0.8
+
+
 def test_a_lattice_unfolds():
     x = sop.embed(sop.datasets.lattice(40, 50))
     grid = np.column_stack(np.divmod(np.arange(2000), 50))

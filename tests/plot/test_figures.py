@@ -37,6 +37,21 @@ def test_similarity_shows_the_most_similar(model, ax):
     assert [text.get_text() for text in ax.texts] == ["7", str(best[0][0]), str(best[1][0])]
 
 
+def test_a_small_patch_of_a_large_map_is_framed():
+    model = sop.SumOverPaths(sop.datasets.lattice(2, 500))
+    places = np.column_stack(np.divmod(np.arange(1000), 500))
+    low, high = plot.similarity(model, 250, places).get_ylim()
+    assert 225 < low < 250 < high < 275
+    assert np.ptp(plot.similarity(model, 250, places, zoom=False).get_ylim()) > 499
+
+
+def test_classes_are_drawn_over_the_edges_with_names(model, ax):
+    assert plot.node_classes(model.graph, {0: "b", 1: "b", 2: "a"}, GRID, ax=ax) is ax
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == ["a", "b", "no label"]
+    assert sum(len(line.get_xdata()) for line in ax.lines) == 3 * model.graph.n_edges
+    assert [text.get_text() for text in ax.texts] == [str(node) for node in range(20)]
+
+
 def test_the_widest_line_has_the_most_flow(model, ax):
     assert plot.arc_flow(model, GRID, ax=ax) is ax
     assert sum(len(line.get_xdata()) for line in ax.lines) == 3 * model.graph.n_edges
