@@ -42,7 +42,7 @@ def accuracy():
     """Print the accuracy on each labelled set."""
     warnings.simplefilter("ignore")  # of disconnected graphs and of small classes
     print_header("Set", *(t for d in DIMENSIONS for t in (f"{d} dimensions", "spectral")))
-    for name in [*labelled_sets.FILES, *labelled_sets.MADE[:4]]:
+    for name in [*labelled_sets.FILES, *labelled_sets.DERIVED, *labelled_sets.MADE[:4]]:
         data = labelled_sets.load(name)
         model = sop.SumOverPaths(data.graph)
         found = [x for d in DIMENSIONS for x in (sop.embed(model, d), spectral(data.graph, d))]

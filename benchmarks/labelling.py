@@ -46,7 +46,7 @@ def accuracy():
     titles = [(f"{rate:.0%}: default", "scikit-network", "lead") for rate in RATES]
     print_header("Set", "Splits", *titles[0], *titles[1])
     leads = []
-    for name in [*labelled_sets.FILES, *labelled_sets.MADE]:
+    for name in [*labelled_sets.FILES, *labelled_sets.DERIVED, *labelled_sets.MADE]:
         data = labelled_sets.load(name)
         runs = 50 if data.graph.n_nodes < 500 else 10 if data.graph.n_nodes < 5000 else 3
         cells = []

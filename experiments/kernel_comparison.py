@@ -87,7 +87,7 @@ def write(name, rates, means, errors, folder):
 
 def main(arguments=None):
     """Run the experiment on each set that the command line names."""
-    names = [*labelled_sets.FILES, *labelled_sets.MADE]
+    names = [*labelled_sets.FILES, *labelled_sets.DERIVED, *labelled_sets.MADE]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sets", nargs="*", default=["texas"], help=f"all, or: {', '.join(names)}")
     parser.add_argument("--runs", type=int, default=100)

@@ -1,5 +1,7 @@
 """The public labelled graphs, and random splits of their labels."""
 
+import csv
+import gzip
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +27,17 @@ FILES = {
     "facebook": ("labelled/musae_facebook_edges.csv.gz", "labelled/musae_facebook_target.csv.gz"),
 }
 
+# Public graphs whose classes are derived here: an airport's region, and a protein's complex.
+DERIVED = {
+    "flights": ("roads/openflights_routes.dat.gz", "roads/openflights_airports.dat.gz"),
+    "yeast": ("roads/krogan2006_core.txt", "roads/CYC2008_complexes.txt"),
+}
+READING = {
+    "email-eu": {"directed": True},
+    "flights": {"directed": True, "columns": (2, 4), "header": False},
+}
+SMALLEST_SET = 10
+
 # Graphs of other kinds, which need no files: scikit-learn bundles the three tables.
 MADE = ("digits", "breast-cancer", "wine", "blocks", "two-sided")
 
@@ -47,19 +60,26 @@ def load(name):
     if name in MADE:
         adjacency, labels = _blocks(name) if name in ("blocks", "two-sided") else _nearest(name)
         return LabelledSet(sop.Graph(adjacency, directed=False), np.arange(len(labels)), labels)
-    graph_file, label_file = FILES[name]
+    graph_file, label_file = (FILES | DERIVED)[name]
     path, label_path = data_file(graph_file), data_file(label_file or graph_file)
     if path is None or label_path is None:
         raise SystemExit(f"{name} needs {graph_file} in the folder that SPARSESOP_DATA names.")
-    graph = sop.read_graph(path, directed=True if name == "email-eu" else None)
-    if name == "pubmed":
-        classes = sop.read_sets(label_path, graph)
-        known = {node: label for label, members in enumerate(classes) for node in members}
-    else:
-        known = sop.read_labels(label_path, graph)
+    graph = sop.read_graph(path, **READING.get(name, {}))
+    known = _labels_in(label_path, name, graph)
     nodes = np.asarray(graph.names)[[node in known for node in graph.names]]
     labels = np.unique([known[node] for node in nodes.tolist()], return_inverse=True)[1]
     return LabelledSet(graph, nodes, labels)
+
+
+def _labels_in(path, name, graph):
+    """Return the class of each node that has one. A node in several sets takes the largest."""
+    if name == "flights":
+        with gzip.open(path, "rt", encoding="utf-8") as file:
+            return {row[4]: row[11].split("/")[0] for row in csv.reader(file) if "/" in row[11]}
+    if name not in ("pubmed", "yeast"):
+        return sop.read_labels(path, graph)
+    sets = sorted((s for s in sop.read_sets(path, graph) if len(s) >= SMALLEST_SET), key=len)
+    return {node: label for label, members in enumerate(sets) for node in members}
 
 
 def _nearest(name):
