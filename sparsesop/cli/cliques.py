@@ -96,14 +96,21 @@ def cliques(
         report.say(f"Found {repr(found).partition(', ')[2].removesuffix('>')}.")
         if found.link:
             report.say(f"Link: {', '.join(f'{k} {v:.3g}' for k, v in found.link.items())}.")
-        if not len(found):
-            report.say("Chance explains these edges. --beta or --cover describes any graph.")
+        if source.n_edges and not len(found):
+            report.say(f"{_why_none(beta, source.weighted)} --cover describes any graph.")
         _write(found, output, soft=not (covering or exact))
         if save is not None:
             found.save(save)
             report.say(f"Saved {save}.")
         if plot is not None:
             save_plot(sop.plot.clique_overview(source, found), plot)
+
+
+def _why_none(beta: float | None, weighted: bool) -> str:
+    if beta is not None:
+        return f"At --beta {beta:g} no cluster outweighs the prior: try a larger one."
+    doubt = " Low weights count as doubt, unless you add --weights ignore." * weighted
+    return f"Chance explains these edges.{doubt}"
 
 
 def _given(**options: Any) -> dict[str, Any]:

@@ -4,11 +4,9 @@ These kernels pass large tuples of arrays to small steps, millions of times a se
 nothing, so Numba's reference counting, which would take most of that time, is switched off.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from sparsesop.kernel import lean_step
 
@@ -20,12 +18,6 @@ wide: Any = np.int64  # kernels widen stored integers and literals, so that each
 def record(**fields: str) -> np.dtype:
     """Return a structured type; each keyword is a NumPy type, such as ``i8="front back"``."""
     return np.dtype([(n, kind) for kind in fields for n in fields[kind].split()], align=True)
-
-
-def step(function: Callable[..., Any]) -> Any:
-    """Compile a part of lean kernels that is too long to paste into each of its callers."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return njit(error_model="numpy", **options)(function)
 
 
 def random_state(*seed: int) -> np.ndarray:

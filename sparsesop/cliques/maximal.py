@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsesop.cliques.checks import undirected, whole_number
-from sparsesop.cliques.compiled import WORK_PER_CALL, record, step, wide
+from sparsesop.cliques.compiled import WORK_PER_CALL, record, wide
 from sparsesop.cliques.matrix import CliqueMatrix
 from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology, adjacent, build_topology, degree, keep_neighbors
 from sparsesop.errors import BudgetError
-from sparsesop.kernel import lean_kernel
+from sparsesop.kernel import lean_kernel, lean_part
 from sparsesop.memory import require_memory
 from sparsesop.progress import Progress, silent
 
@@ -128,7 +128,7 @@ def _list(graph: Topology, state: _Listing) -> None:
             tally.members += tally.depth + 1
 
 
-@step
+@lean_part
 def _choose_branches(graph: Topology, stack: np.ndarray, frame: Any) -> int:
     """Move the candidates that the best pivot does not touch to the front; return the work."""
     size = frame.stop - frame.split

@@ -10,8 +10,8 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from sparsesop.cliques.compiled import step, wide
-from sparsesop.kernel import lean_kernel, lean_step
+from sparsesop.cliques.compiled import wide
+from sparsesop.kernel import lean_kernel, lean_part, lean_step
 
 MOST_HUBS = 16_384  # the block then takes 50 MB
 
@@ -175,15 +175,43 @@ def adjacent(graph: Topology, a: int, b: int) -> bool:
     return edge_between(graph, a, b) >= 0
 
 
-@step
+@lean_part
+def plainly_apart(graph: Topology, a: int, b: int) -> bool:
+    """Say whether the block of bits shows at once that a and b have no neighbour in common."""
+    light = max(a, b)
+    n_hubs, n_words = graph.hub_bits.shape
+    if not _is_dense(graph, light) or graph.indices[graph.indptr[light + 1] - 1] >= n_hubs:
+        return False
+    word = 0
+    while word < n_words and not graph.hub_bits[a, word] & graph.hub_bits[b, word]:
+        word += 1
+    return word == n_words
+
+
+@lean_step
+def _is_dense(graph: Topology, x: int) -> bool:
+    """Say whether the bits of node x are quicker to read than its list."""
+    return x < len(graph.hub_bits) and 2 * degree(graph, x) > graph.hub_bits.shape[1]
+
+
+@lean_part
 def common_neighbors(graph: Topology, a: int, b: int, out: np.ndarray) -> int:
     """Write the common neighbours of a and b to `out`, ascending, and return their number."""
     light, heavy = max(a, b), min(a, b)
-    neighbors = graph.indices[graph.indptr[light] : graph.indptr[light + 1]]
-    return keep_neighbors(graph, heavy, neighbors, out)
+    first, stop = graph.indptr[light], graph.indptr[light + 1]
+    count = 0
+    if _is_dense(graph, light):  # the hubs, which start its list, are met 64 at a time
+        for word in range(graph.hub_bits.shape[1]):
+            first += _popcount(graph.hub_bits[light, word])
+            both = graph.hub_bits[light, word] & graph.hub_bits[heavy, word]
+            while both:
+                out[count] = 64 * word + _popcount(~both & (both - 1))
+                both &= both - 1
+                count += 1
+    return count + keep_neighbors(graph, heavy, graph.indices[first:stop], out[count:])
 
 
-@step
+@lean_part
 def keep_neighbors(graph: Topology, x: int, nodes: np.ndarray, out: np.ndarray) -> int:
     """Copy the neighbours of x among `nodes` to `out`, which may be the same; count them."""
     count = 0

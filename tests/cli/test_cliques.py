@@ -57,6 +57,11 @@ def test_a_graph_without_clusters_gives_only_the_header(cli, form):
     assert "--cover" in done.err
 
 
+def test_too_small_a_beta_is_named_as_the_cause(cli):
+    Path("fan.txt").write_text("a b\n" + "".join(f"a {i}\nb {i}\n" for i in range(50)))
+    assert "At --beta 0.01 no cluster" in cli("cliques", "fan.txt", "--beta", 0.01).err
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -75,7 +80,8 @@ def test_bad_input_is_explained(cli, two_rooms, options, message):
     assert message in done.err
 
 
-def test_ctrl_c_writes_the_best_cover_so_far(cli, monkeypatch):
+@pytest.mark.parametrize("how", [["--time-limit", "inf"], ["--exact", "--steps", 10**12]])
+def test_ctrl_c_writes_the_best_cover_so_far(cli, monkeypatch, how):
     graph = sop.Graph(random_graph(60, 0.5, 0))
     sop.io.write_graph(graph, "dense.csv")
     handler = signal.getsignal(signal.SIGINT)
@@ -86,7 +92,7 @@ def test_ctrl_c_writes_the_best_cover_so_far(cli, monkeypatch):
 
     monkeypatch.setattr(report, "progress", press_ctrl_c)
     with pytest.raises(KeyboardInterrupt):
-        cli("cliques", "dense.csv", "--time-limit", "inf", "--out", "cover.csv")
+        cli("cliques", "dense.csv", *how, "--out", "cover.csv")
     written = pd.read_csv("cover.csv").groupby("clique").node.agg(list)
     assert sop.CliqueMatrix.from_sets(written).is_exact(graph)
     assert signal.getsignal(signal.SIGINT) is handler

@@ -7,6 +7,9 @@ from hypothesis import given, settings
 from scipy.optimize import LinearConstraint, milp
 
 import sparsesop as sop
+from sparsesop.cliques import topology
+from sparsesop.cliques.cover.bound import count_triangles
+from sparsesop.progress import silent
 from tests.cliques.shapes import assert_exact, graphs, random_graph
 
 DENSE = random_graph(60, 0.5, 0)  # far from any proof, so a search never ends by itself
@@ -45,6 +48,21 @@ def test_maximal_cliques_cannot_grow(adjacency):
     assert_exact(cover, adjacency)
     assert (adjacency @ cover.matrix.toarray() < cover.sizes).all()
     assert len(cover) <= len(sop.clique_cover(adjacency))
+
+
+@pytest.mark.parametrize("hubs", [70, 130, 200])
+def test_bits_and_lists_find_the_same_neighbours(monkeypatch, hubs):
+    adjacency = random_graph(200, 0.08, 0)
+    monkeypatch.setattr(topology, "MOST_HUBS", 0)
+    by_lists = sop.clique_cover(adjacency, maximal=True, steps=500)
+    monkeypatch.setattr(topology, "MOST_HUBS", hubs)
+    by_bits = sop.clique_cover(adjacency, maximal=True, steps=500)
+    assert (list(by_bits), by_bits.lower_bound) == (list(by_lists), by_lists.lower_bound)
+    graph = sop.Graph(adjacency)
+    laid = topology.build_topology(graph.indptr, graph.indices)
+    counts = count_triangles(laid, np.arange(laid.n_edges, dtype=np.int32), silent)
+    paths = (adjacency @ adjacency)[laid.nodes[laid.tails], laid.nodes[laid.heads]]
+    np.testing.assert_array_equal(counts, paths)
 
 
 def test_search_improves_a_sparse_graphs_cover():

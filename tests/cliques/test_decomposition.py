@@ -8,7 +8,7 @@ from scipy.sparse import block_diag
 import sparsesop as sop
 from sparsesop import clique_decomposition
 from sparsesop.cliques import best_match_f1
-from sparsesop.cliques.decomposition import runs
+from sparsesop.cliques.decomposition import exact, runs
 from sparsesop.cliques.decomposition.links import confidences_of
 from tests.cliques.shapes import assert_exact, graphs, random_graph
 
@@ -61,18 +61,31 @@ def test_confidences_reveal_clusters_that_the_edges_hide():
     assert len(clique_decomposition(scores, weighted=False)) == 1
 
 
+@pytest.mark.parametrize("decades", [1, 3, 80])
+def test_weights_over_many_decades_do_not_hide_the_clusters(decades):
+    graph, planted = sop.datasets.planted(500)
+    edges = graph.edge_list()
+    weights = 10 ** np.random.default_rng(0).normal(0, decades / 2, graph.n_edges)
+    weighted = sop.Graph.from_edges(edges.sources, edges.targets, weights, directed=False)
+    assert best_match_f1(clique_decomposition(weighted, restarts=1), planted) > 0.95
+
+
 @pytest.mark.parametrize(
     ("weights", "expected"),
     [
         ([7, 7], [1, 1]),
         ([1, 2], [2 / 3, 8 / 9]),
         ([200, 800, np.inf], [0.25, 1, 1]),
-        ([995, 996, 997, 998, 999], [7 / 15, 11 / 15, 997 / 999, 998 / 999, 1]),
+        (
+            np.repeat([995, 996, 997, 998, 999], 600),
+            np.repeat([7 / 15, 11 / 15, 0.998, 0.999, 1], 600),
+        ),
+        ([4] * 10 + [8] * 9 + [400], [2 / 3] * 10 + [8 / 9] * 9 + [1]),
         ([np.inf, np.inf], [1, 1]),
     ],
 )
 def test_weights_become_confidences(weights, expected):
-    assert confidences_of(np.array(weights, float)) == pytest.approx(expected)
+    assert confidences_of(np.array(weights, float)) == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("beta", [None, 0.5, 10, 1e6])
@@ -105,6 +118,14 @@ def test_too_few_columns_for_an_exact_result_are_refused():
     assert len(clique_decomposition(nx.cycle_graph(5), beta=10, exact=True, max_cliques=5)) == 5
     with pytest.raises(sop.InputError, match="smallest exact result found"):
         clique_decomposition(random_graph(60, 0.5, 0), exact=True, max_cliques=80, steps=0)
+
+
+def test_the_default_search_is_bounded_by_its_work(monkeypatch):
+    monkeypatch.setattr(exact, "MOST_WORK", 1)
+    adjacency, tasks = random_graph(60, 0.9, 0), []
+    found = clique_decomposition(adjacency, exact=True, progress=lambda t, *_: tasks.append(t))
+    assert_exact(found, adjacency)
+    assert tasks.count("Searching") == 2  # its start and its end
 
 
 @pytest.mark.parametrize("beta", [None, 5])

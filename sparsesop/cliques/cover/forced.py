@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsesop.cliques.compiled import WORK_PER_CALL, record, step, wide
+from sparsesop.cliques.compiled import WORK_PER_CALL, record, wide
 from sparsesop.cliques.sets import NodeSets
-from sparsesop.cliques.topology import Topology, adjacent, edge_between, head
-from sparsesop.kernel import lean_kernel
+from sparsesop.cliques.topology import Topology, adjacent, edge_between, head, plainly_apart
+from sparsesop.kernel import lean_kernel, lean_part
 from sparsesop.progress import Progress
 
 MOST_ROUNDS = 20  # chains of consequences run through the queue, so few rounds are ever needed
@@ -73,13 +73,16 @@ def _reduce(graph: Topology, state: _Reduction) -> None:
         state.queued[u] = False
 
 
-@step
+@lean_part
 def _only_clique(graph: Topology, state: _Reduction, u: int, v: int) -> int:
     """Write the clique that edge u-v forces after the stored ones; return its size, or 0."""
     tally, near = state.tally[0], state.near
     clique = state.members[tally.members :]
     clique[0], clique[1] = u, v
     size, n_near = 2, 0
+    tally.work += 8
+    if plainly_apart(graph, u, v):
+        return size
     # Nodes with an open edge to u or v come first: two that clash usually turn up at once.
     for p in range(graph.indptr[u + 1] - 1, graph.indptr[u] - 1, -1):
         x = wide(graph.indices[p])
@@ -106,7 +109,7 @@ def _only_clique(graph: Topology, state: _Reduction, u: int, v: int) -> int:
     return size
 
 
-@step
+@lean_part
 def _extends(graph: Topology, clique: np.ndarray, size: int, x: int) -> bool:
     i = 2
     while i < size and adjacent(graph, x, wide(clique[i])):
@@ -114,7 +117,7 @@ def _extends(graph: Topology, clique: np.ndarray, size: int, x: int) -> bool:
     return i == size
 
 
-@step
+@lean_part
 def _has_open_edge(
     graph: Topology, state: _Reduction, x: int, these: np.ndarray, those: np.ndarray
 ) -> bool:
@@ -125,7 +128,7 @@ def _has_open_edge(
     return False
 
 
-@step
+@lean_part
 def _take(graph: Topology, state: _Reduction, size: int) -> None:
     tally = state.tally[0]
     for i in range(tally.members, tally.members + size):

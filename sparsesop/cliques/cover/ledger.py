@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsesop.cliques.compiled import record, step, wide
+from sparsesop.cliques.compiled import record, wide
 from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology, edge_between
-from sparsesop.kernel import lean_kernel, lean_step
+from sparsesop.kernel import lean_kernel, lean_part, lean_step
 
 _EDGE = record(i4="covers weight tail_slot head_slot place")
 _SLOT = record(i8="loss", i4="node clique next node_next node_previous changed")
@@ -111,7 +111,7 @@ def new_clique(ledger: Ledger) -> int:
     return c
 
 
-@step
+@lean_part
 def join(graph: Topology, ledger: Ledger, c: int, x: int) -> None:
     """Add node x to clique c, all of whose members are its neighbours."""
     tally, slots, clique = ledger.tally[0], ledger.slots, ledger.cliques[c]
@@ -126,7 +126,7 @@ def join(graph: Topology, ledger: Ledger, c: int, x: int) -> None:
     ledger.node_first[x] = s
 
 
-@step
+@lean_part
 def leave(graph: Topology, ledger: Ledger, s: int) -> None:
     """Remove slot s from its clique."""
     tally, slots, slot = ledger.tally[0], ledger.slots, ledger.slots[s]
@@ -149,7 +149,7 @@ def leave(graph: Topology, ledger: Ledger, s: int) -> None:
     ledger.free_slots[tally.n_slots] = s
 
 
-@step
+@lean_part
 def drop(graph: Topology, ledger: Ledger, c: int) -> None:
     """Remove clique c."""
     tally, clique = ledger.tally[0], ledger.cliques[c]
@@ -161,7 +161,7 @@ def drop(graph: Topology, ledger: Ledger, c: int) -> None:
     ledger.live[tally.n_cliques] = c
 
 
-@step
+@lean_part
 def trim(graph: Topology, ledger: Ledger, c: int) -> None:
     """Remove the members of clique c that cover nothing alone."""
     s = wide(ledger.cliques[c].first)
@@ -172,7 +172,7 @@ def trim(graph: Topology, ledger: Ledger, c: int) -> None:
         s = following
 
 
-@step
+@lean_part
 def _count_edges(graph: Topology, ledger: Ledger, s: int, sign: int) -> None:
     """Count the edges between slot s and the linked members of its clique in (+1) or out (-1)."""
     tally, slots = ledger.tally[0], ledger.slots

@@ -7,7 +7,7 @@ cover alone. It uncovers nothing, and a clique that has lost all such edges is d
 and now and then raises the weights of the open edges, until the hard ones get their way.
 """
 
-from sparsesop.cliques.compiled import below, step, uniform, wide
+from sparsesop.cliques.compiled import below, uniform, wide
 from sparsesop.cliques.cover.ledger import (
     Ledger,
     drop,
@@ -27,7 +27,7 @@ from sparsesop.cliques.topology import (
     head,
     keep_neighbors,
 )
-from sparsesop.kernel import lean_kernel, lean_step
+from sparsesop.kernel import lean_kernel, lean_part, lean_step
 
 OPEN_WORTH = 4.0  # of an open edge, against taking the last edge of another clique
 IDLE_WORTH = 0.1  # of a node that brings nothing yet, but may pair with the next
@@ -36,6 +36,7 @@ REGROW_NOISE, REPAIR_NOISE = 8.0, 1.0  # worths are multiplied by up to 1 + nois
 SAMPLED_CLIQUES = 30  # among which the cheapest is given up
 MOST_HOSTS = 256  # cliques of one end that are tried for an open edge
 RAISE_CHANCE = 0.2
+CALM_EDGES = 5  # with more open, raises are rarer: else on a large graph they feed on themselves
 HEAVIEST = 1 << 30
 
 
@@ -64,7 +65,7 @@ def search(graph: Topology, ledger: Ledger, until: int, work: int, repair_share:
             save(ledger)
 
 
-@step
+@lean_part
 def cover_edge(graph: Topology, ledger: Ledger, e: int, noise: float) -> int:
     """Grow a new clique from edge e, and return it."""
     c = new_clique(ledger)
@@ -74,7 +75,7 @@ def cover_edge(graph: Topology, ledger: Ledger, e: int, noise: float) -> int:
     return c
 
 
-@step
+@lean_part
 def grow(graph: Topology, ledger: Ledger, c: int, noise: float) -> None:
     """Extend clique c, of two or more members, by the nodes that are worth most."""
     near, gains, tally = ledger.near, ledger.gains, ledger.tally[0]
@@ -103,7 +104,7 @@ def grow(graph: Topology, ledger: Ledger, c: int, noise: float) -> None:
         drop(graph, ledger, other)
 
 
-@step
+@lean_part
 def _candidates(graph: Topology, ledger: Ledger, c: int) -> int:
     """List the nodes adjacent to all of clique c, with their worth, and return their number."""
     slots, near, tally = ledger.slots, ledger.near, ledger.tally[0]
@@ -142,7 +143,7 @@ def _worth(ledger: Ledger, e: int) -> float:
     return 0.0 if edge.covers else OPEN_WORTH * edge.weight
 
 
-@step
+@lean_part
 def _cheap_clique(ledger: Ledger) -> int:
     """Return the clique of least loss in a sample, or -1 if all of those are tabu."""
     tally, best = ledger.tally[0], wide(-1)
@@ -155,7 +156,7 @@ def _cheap_clique(ledger: Ledger) -> int:
     return best
 
 
-@step
+@lean_part
 def _best_host(graph: Topology, ledger: Ledger, u: int, v: int) -> tuple[int, int]:
     """Return the clique of u that v can join at the best balance, and that balance."""
     tally, slots = ledger.tally[0], ledger.slots
@@ -184,7 +185,7 @@ def _best_host(graph: Topology, ledger: Ledger, u: int, v: int) -> tuple[int, in
     return best, top
 
 
-@step
+@lean_part
 def _repair(graph: Topology, ledger: Ledger, e: int) -> None:
     """Cover open edge e: move one end into a clique of the other, or replace a cheap clique."""
     tally, slots = ledger.tally[0], ledger.slots
@@ -199,7 +200,7 @@ def _repair(graph: Topology, ledger: Ledger, e: int) -> None:
     cheap = _cheap_clique(ledger)
     if cheap >= 0 and ledger.edges[e].weight - ledger.cliques[cheap].loss > balance:
         host, balance, joiner = cheap, ledger.edges[e].weight - ledger.cliques[cheap].loss, -1
-    if balance <= 0 and uniform(ledger.random) < RAISE_CHANCE:
+    if balance <= 0 and uniform(ledger.random) < RAISE_CHANCE * min(CALM_EDGES / tally.n_open, 1):
         for i in range(tally.n_open):
             edge = ledger.edges[ledger.open_edges[i]]
             edge.weight = min(edge.weight + 1, HEAVIEST)

@@ -17,7 +17,7 @@ from sparsesop.cliques.cover.ledger import (
 )
 from sparsesop.cliques.cover.moves import cover_edge
 from sparsesop.cliques.sets import NodeSets
-from sparsesop.cliques.topology import Topology, adjacent, degree, keep_neighbors
+from sparsesop.cliques.topology import Topology, adjacent, common_neighbors, degree, keep_neighbors
 from sparsesop.kernel import lean_kernel
 from sparsesop.progress import Progress, silent
 
@@ -65,7 +65,7 @@ def exact_cover(graph: Topology, sets: NodeSets, *, trimmed: bool = True) -> Nod
 
 
 def made_maximal(graph: Topology, cliques: NodeSets) -> NodeSets:
-    """Extend each clique until no node is adjacent to all of it, hubs first."""
+    """Extend each clique of two or more until no node is adjacent to all of it, hubs first."""
     near = np.empty(graph.n_nodes + 1, np.int32)
     sizes, members = np.empty(cliques.n_sets, np.int64), np.empty(len(near) + (1 << 20), np.int32)
     parts, done = [NodeSets.none()], 0
@@ -128,10 +128,9 @@ def _extend(
         for x in clique:
             members[end], lightest = x, max(lightest, wide(x))
             end += 1
-        count = degree(graph, lightest)
-        for i in range(count):
-            near[i] = graph.indices[graph.indptr[lightest] + i]
-        checked = start
+        other = clique[1] if clique[0] == lightest else clique[0]
+        count, checked = common_neighbors(graph, lightest, wide(other), near), start
+        work += degree(graph, lightest)
         while count:
             if checked == end:
                 members[end] = near[0]

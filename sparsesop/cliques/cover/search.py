@@ -14,7 +14,7 @@ from sparsesop.cliques.topology import Topology, build_topology, find_edges
 from sparsesop.progress import Progress, silent
 
 POLISH_SWEEPS = 4  # regrowths of each greedy clique, on average, in the fast pass
-REPAIR_SHARE = 0.2  # of the moves in a search
+REPAIR_SHARE = 0.1  # of the moves in a search
 WORK_PER_LOOK = 2_000_000  # a few milliseconds between looks at the clock
 SEARCHING = "Searching"  # the task during which an interrupt still leaves a cover
 _NEVER = 1 << 62
@@ -60,9 +60,9 @@ class CoverSearch:
         """Whether the best cover meets the bound."""
         return self._read("best") <= self._needed
 
-    def run(self, steps: int, progress: Progress = silent) -> None:
-        """Make `steps` moves, or fewer if the cover is proved optimal."""
-        self._move(min(steps, _NEVER), REPAIR_SHARE, SEARCHING, progress)
+    def run(self, steps: int, progress: Progress = silent, most_work: int = _NEVER) -> None:
+        """Make `steps` moves, or fewer if the cover is proved optimal or `most_work` is spent."""
+        self._move(min(steps, _NEVER), REPAIR_SHARE, SEARCHING, progress, most_work)
 
     def run_for(self, seconds: float, progress: Progress = silent) -> None:
         """Search for `seconds`, or less if the cover is proved optimal. Progress is in ms."""
@@ -77,11 +77,14 @@ class CoverSearch:
         """Return the smallest cover so far. Some of its members may be redundant."""
         return NodeSets.joined([self._forced, saved_cover(self._ledger).renamed(self._core.nodes)])
 
-    def _move(self, steps: int, repair_share: float, task: str, progress: Progress) -> None:
+    def _move(
+        self, steps: int, repair_share: float, task: str, progress: Progress, work: int = _NEVER
+    ) -> None:
         start = self._read("clock")
-        while not self.optimal and (done := self._read("clock") - start) < steps:
+        while work > 0 and not self.optimal and (done := self._read("clock") - start) < steps:
             progress(task, done, steps)
             self._advance(start + steps, repair_share)
+            work -= self._read("work")
         if steps:
             progress(task, steps, steps)
 

@@ -60,7 +60,8 @@ def clique_decomposition(
         The most mean-field sweeps of one fit.
     steps : int, optional
         With `exact`, moves of `clique_cover`'s search for fewer columns; 0 only repairs. By
-        default, up to half a million.
+        default, up to half a million, and fewer where they are costly. Ctrl-C ends the search, and
+        the best result so far is returned as ``interrupted``.
     n_jobs : int, optional
         Threads for the restarts and the components, as in joblib.
     progress : callable
@@ -103,10 +104,13 @@ def clique_decomposition(
     found = Posterior(NodeSets.none(), np.empty(0), True, {})
     if topology.n_edges:
         found = infer(topology, _confidences(graph, topology, weighted), settings, n_jobs, progress)
+    interrupted = False
     if exact:
-        sets = repaired(topology, found.sets, steps, max_cliques, settings.seed, progress)
+        sets, interrupted = repaired(topology, found.sets, steps, max_cliques, seed, progress)
         found = found._replace(sets=sets, probabilities=np.ones(len(sets.members)))
-    return _rounded(graph, topology, found)
+    cliques = _rounded(graph, topology, found)
+    cliques.interrupted = interrupted
+    return cliques
 
 
 def _confidences(graph: Graph, topology: Topology, weighted: bool) -> np.ndarray:

@@ -2,17 +2,17 @@
 
 import math
 
-from sparsesop.cliques.compiled import step, wide
+from sparsesop.cliques.compiled import wide
 from sparsesop.cliques.decomposition.model import Model, gain, log_prior_odds
-from sparsesop.cliques.topology import Topology, adjacent, degree, edge_between
-from sparsesop.kernel import lean_step
+from sparsesop.cliques.topology import Topology, adjacent, common_neighbors, degree, edge_between
+from sparsesop.kernel import lean_part, lean_step
 
 LOOSEST, DENSEST = 0.3, 0.98  # bounds on a column's density
 PRIOR_PAIRS = 4.0  # the weight that the mean density has in each column's own
 LONGEST_READ, READ_RATIO = 200, 4  # a longer list, and so much longer than the shortest, is a hub's
 
 
-@step
+@lean_part
 def clear(model: Model) -> None:
     """Empty the draft."""
     facts = model.facts[0]
@@ -21,7 +21,7 @@ def clear(model: Model) -> None:
     facts.n_members = 0
 
 
-@step
+@lean_part
 def assign(model: Model, x: int, t: float) -> None:
     """Set the probability that the draft holds node x. Members are kept lightest first."""
     facts, members = model.facts[0], model.members
@@ -39,7 +39,7 @@ def assign(model: Model, x: int, t: float) -> None:
     model.nodes[x].t = t
 
 
-@step
+@lean_part
 def include(model: Model, c: int) -> None:
     """Add the members of column c to the draft, and take its density."""
     column = model.columns[c]
@@ -54,7 +54,7 @@ def set_density(model: Model, density: float) -> None:
     facts.density, facts.odds, facts.rate = density, density / (1 - density), -math.log1p(-density)
 
 
-@step
+@lean_part
 def write(model: Model, c: int) -> None:
     """Store the draft as column c, in its old place if it fits."""
     facts, column = model.facts[0], model.columns[c]
@@ -67,7 +67,7 @@ def write(model: Model, c: int) -> None:
         entry.node, entry.t = model.members[i], model.nodes[model.members[i]].t
 
 
-@step
+@lean_part
 def gather(graph: Topology, model: Model) -> None:
     """List the members, then the nodes that are linked to enough of the likely ones to join.
 
@@ -83,8 +83,14 @@ def gather(graph: Topology, model: Model) -> None:
         left += nodes[model.members[i]].t > 0.5
     share = 1 - 0.5 / facts.strictness if facts.beta else 0.25 * facts.density
     needed = max(2, int(share * left) + 1)
+    is_pair = facts.n_members == left == 2
+    if is_pair:
+        n_seen = common_neighbors(graph, wide(model.members[0]), wide(model.members[1]), seen)
+        facts.work += degree(graph, wide(model.members[0]))
+        for y in seen[:n_seen]:
+            nodes[y].links = 2
     for x in model.members[: facts.n_members]:
-        if nodes[x].t <= 0.5:
+        if is_pair or nodes[x].t <= 0.5:
             continue
         count = degree(graph, wide(x))
         longest = longest or max(LONGEST_READ, READ_RATIO * count)
@@ -121,7 +127,7 @@ def price_of_joining(model: Model, size: float) -> float:
     return math.log((len(model.nodes) + size) / max(size - 1, 1.0))
 
 
-@step
+@lean_part
 def worth(graph: Topology, model: Model) -> float:
     """Return the log odds that the draft is in use: what it adds to the log posterior."""
     facts, total, size, entropy = model.facts[0], log_prior_odds(model), 0.0, 0.0
@@ -143,7 +149,7 @@ def worth(graph: Topology, model: Model) -> float:
     return total + entropy - naming
 
 
-@step
+@lean_part
 def fit_density(graph: Topology, model: Model) -> None:
     """Improve the density by EM: each edge is credited to the draft by its share of the cause."""
     facts, count = model.facts[0], 0

@@ -24,6 +24,7 @@ from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology
 
 RESTLESS_SHARE = 1e-3  # of the memberships, that may still move in a model at rest
+RUN_LENGTH = 2048
 
 
 class Fit:
@@ -65,7 +66,7 @@ class Fit:
         self._revise(FOUND, self._unexplained_edges())
         self.facts["head_start"] = 0
         for move in (REFIT,) if self._link.strict else (REFIT, MERGE, SPLIT):
-            self._revise(move, self._random.permutation(self._live()))
+            self._revise(move, self._shuffled(self._live()))
         live, most = self._live(), int(self.facts["most_columns"])
         self._link.learn(self.model, self.model.columns[live])
         best = np.sort(live[np.argsort(-self.model.columns["worth"][live], kind="stable")[:most]])
@@ -78,7 +79,7 @@ class Fit:
     def sweep(self, order: np.ndarray | None = None) -> bool:
         """Update the probabilities, by default in random order. Say whether they still move."""
         self.facts["n_changes"] = 0
-        self._run(sweep, self._random.permutation(self._live()) if order is None else order)
+        self._run(sweep, self._shuffled(self._live()) if order is None else order)
         return bool(self.facts["n_changes"] > RESTLESS_SHARE * self.model.columns["length"].sum())
 
     def load(self, columns: np.ndarray, entries: np.ndarray) -> None:
@@ -109,11 +110,19 @@ class Fit:
         """
         pairs = self.model.pairs[: self._graph.n_edges]
         edges = np.flatnonzero(pairs["overlap"] - pairs["background"] < UNEXPLAINED)
+        if isinstance(self._link, SigmoidLink):
+            return self._shuffled(edges)
         waits = self._random.exponential(size=len(edges)) / self._link.confidences[edges]
-        edges = edges[np.argsort(waits)]
-        if isinstance(self._link, LearnedLink):
-            return edges[np.sort(np.unique(self._graph.tails[edges], return_index=True)[1])]
-        return edges
+        tails, soonest = self._graph.tails[edges], np.full(self._graph.n_nodes, np.inf)
+        np.minimum.at(soonest, tails, waits)
+        first = waits == soonest[tails]
+        return edges[first][np.argsort(waits[first])]
+
+    def _shuffled(self, targets: np.ndarray) -> np.ndarray:
+        """Shuffle runs of targets, and within each: a run's memory then stays in the cache."""
+        runs = np.array_split(targets, len(targets) // RUN_LENGTH + 1)
+        order = self._random.permutation(len(runs))
+        return np.concatenate([self._random.permutation(runs[i]) for i in order])
 
     def _revise(self, move: int, targets: np.ndarray) -> None:
         by_node = NodeSets.none()

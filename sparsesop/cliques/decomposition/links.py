@@ -10,9 +10,11 @@ STRICTNESS, STRICT_MEMBER_COST = 20.0, 0.5  # weigh non-edges and members, for a
 FIRST_DENSITY = 0.7
 # Real graphs close more triangles than chance does. A background that may fade away lets each of
 # them pass for a cluster, so it keeps this share of the edges, or this share of all pairs if less.
-LEAST_SHARE, LEAST_DENSITY = 0.6, 0.01
+LEAST_SHARE, LEAST_DENSITY = 0.8, 0.01
 FEW_EDGES = 300  # the degrees alone could explain a smaller graph, so its share is capped
-CERTAIN_QUANTILE = 0.9  # of the weights
+# A long tail has its 99th percentile this far above the 90th and the median. An exponential law
+# gives 2 and 6.6.
+TAIL_OVER_HIGH, TAIL_OVER_MEDIAN = 1.4, 4.0
 LOWEST_BY_RANK, TRUSTED_RANK = 0.2, 0.6
 DOUBT_PER_SIGHTING = 1 / 3
 
@@ -20,18 +22,24 @@ DOUBT_PER_SIGHTING = 1 / 3
 def confidences_of(weights: np.ndarray) -> np.ndarray:
     """Turn affinities into the probabilities that their edges are real.
 
-    Whole numbers from 1 count independent sightings. Other weights are scores on any scale.
-    Published scores crowd near their top, so a low rank among them counts against an edge too.
+    Whole numbers from 1 count independent sightings, and so do amounts with a long upper tail, in
+    units of their lowest tenth. Other weights are bounded scores on any scale. Published scores
+    crowd near their top, so a low rank among them counts against an edge too, if there are edges
+    to spare.
     """
     finite = weights[np.isfinite(weights)]
     if not len(finite) or finite.min() == weights.max():
         return np.ones(len(weights))
+    low, median, high, top = np.quantile(finite, (0.1, 0.5, 0.9, 0.99), method="higher")
     if finite.min() == 1 and (finite == np.rint(finite)).all():
         return 1 - DOUBT_PER_SIGHTING**weights
-    certain = np.quantile(finite, CERTAIN_QUANTILE, method="higher")
+    if top / TAIL_OVER_HIGH > high and top / TAIL_OVER_MEDIAN > median:
+        with np.errstate(over="ignore"):
+            return np.maximum(1 - DOUBT_PER_SIGHTING ** (weights / low), 1e-9)
     rank = np.searchsorted(np.sort(weights), weights, side="right") / len(weights)
-    by_rank = np.interp(rank, (0, TRUSTED_RANK), (LOWEST_BY_RANK, 1))
-    return np.clip(np.minimum(weights, certain) / certain, 1e-9, by_rank)
+    lowest = np.interp(len(weights), (FEW_EDGES, 10 * FEW_EDGES), (1, LOWEST_BY_RANK))
+    by_rank = np.interp(rank, (0, TRUSTED_RANK), (lowest, 1))
+    return np.clip(np.minimum(weights, high) / high, 1e-9, by_rank)
 
 
 class SigmoidLink:
@@ -41,7 +49,6 @@ class SigmoidLink:
 
     def __init__(self, graph: Topology, beta: float, strict: bool) -> None:
         self.beta, self.strict = beta, strict
-        self.confidences = np.ones(graph.n_edges)
         self._n_linked = graph.n_edges + graph.n_nodes  # the diagonal counts as linked
         self._table_size = 1024
 

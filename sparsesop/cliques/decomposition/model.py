@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsesop.cliques.compiled import WORK_PER_CALL, record, step, wide
+from sparsesop.cliques.compiled import WORK_PER_CALL, record, wide
 from sparsesop.cliques.topology import Topology, edge_between
-from sparsesop.kernel import lean_kernel, lean_step
+from sparsesop.kernel import lean_kernel, lean_part, lean_step
 
 # `cached` is the log likelihood under the sigmoid, and 1 / probability under the learned link.
 # The learned link's `overlap` includes its `background`.
@@ -83,7 +83,7 @@ def has_room(graph: Topology, model: Model) -> bool:
     )
 
 
-@step
+@lean_part
 def count_column(graph: Topology, model: Model, c: int, sign: float) -> None:
     """Put column c into the overlaps (+1), or take it out (-1)."""
     facts, column = model.facts[0], model.columns[c]

@@ -5,7 +5,7 @@ A move is kept only if it raises the posterior.
 
 import numpy as np
 
-from sparsesop.cliques.compiled import WORK_PER_CALL, below, step, uniform, wide
+from sparsesop.cliques.compiled import WORK_PER_CALL, below, uniform, wide
 from sparsesop.cliques.decomposition.draft import (
     DENSEST,
     assign,
@@ -21,7 +21,7 @@ from sparsesop.cliques.decomposition.draft import (
 from sparsesop.cliques.decomposition.model import Model, count_column, gain, has_room
 from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology, adjacent, edge_between, head
-from sparsesop.kernel import lean_kernel
+from sparsesop.kernel import lean_kernel, lean_part
 
 REFIT, FOUND, MERGE, SPLIT = range(4)
 
@@ -64,7 +64,7 @@ def revise(
     return done
 
 
-@step
+@lean_part
 def _found(graph: Topology, model: Model, e: int) -> None:
     clear(model)
     assign(model, wide(graph.tails[e]), 1.0)
@@ -72,11 +72,13 @@ def _found(graph: Topology, model: Model, e: int) -> None:
     _tighten(model, model.facts[0].mean_density)
     if not model.facts[0].beta:  # on a dense background no third member pays, though a tenth would
         gather(graph, model)
+        if model.facts[0].n_near == 2:
+            return
         _settle(graph, model, 0.0)
     _append(graph, model, _fit(graph, model))
 
 
-@step
+@lean_part
 def _replace(graph: Topology, model: Model, c: int, d: int) -> None:
     """Fit one column in place of columns c and d, which may be the same."""
     before = _lift(graph, model, c)
@@ -99,7 +101,7 @@ def _replace(graph: Topology, model: Model, c: int, d: int) -> None:
         count_column(graph, model, d, 1.0)
 
 
-@step
+@lean_part
 def _split(graph: Topology, model: Model, c: int) -> None:
     """Refit column c as two: one from a member's neighbours, and one from all that this omits."""
     facts, column = model.facts[0], model.columns[c]
@@ -137,7 +139,7 @@ def _split(graph: Topology, model: Model, c: int) -> None:
     count_column(graph, model, c, 1.0)
 
 
-@step
+@lean_part
 def _partner(graph: Topology, model: Model, c: int, by_node: NodeSets, votes: np.ndarray) -> int:
     """Draw a column that is densely linked to column c, or return -1."""
     column, best, top = model.columns[c], wide(-1), 0.0
@@ -165,7 +167,7 @@ def _partner(graph: Topology, model: Model, c: int, by_node: NodeSets, votes: np
     return best
 
 
-@step
+@lean_part
 def _lift(graph: Topology, model: Model, c: int) -> float:
     """Move column c out of the overlaps and into the draft; return what it was worth."""
     count_column(graph, model, c, -1.0)
@@ -175,7 +177,7 @@ def _lift(graph: Topology, model: Model, c: int) -> float:
     return model.columns[c].worth
 
 
-@step
+@lean_part
 def _append(graph: Topology, model: Model, value: float) -> None:
     """Add the draft to the model, if it has any value."""
     facts = model.facts[0]
@@ -187,13 +189,13 @@ def _append(graph: Topology, model: Model, value: float) -> None:
         count_column(graph, model, c, 1.0)
 
 
-@step
+@lean_part
 def _tighten(model: Model, density: float) -> None:
     """Start above `density`: at a low one, growth runs on into neighbouring clusters."""
     set_density(model, density + (DENSEST - density) * TIGHTENING)
 
 
-@step
+@lean_part
 def _fit(graph: Topology, model: Model) -> float:
     """Fit the draft's members and density. Return its worth, or 0 if it is worth nothing."""
     facts = model.facts[0]
@@ -209,7 +211,7 @@ def _fit(graph: Topology, model: Model) -> float:
     return max(worth(graph, model), 0.0)
 
 
-@step
+@lean_part
 def _settle(graph: Topology, model: Model, charge: float) -> bool:
     """Add the best joiner or, failing that, expel the worst member, until neither pays.
 
@@ -240,7 +242,7 @@ def _settle(graph: Topology, model: Model, charge: float) -> bool:
     return flips > 0
 
 
-@step
+@lean_part
 def _spread(graph: Topology, model: Model, x: int, sign: float) -> None:
     """Add member x's pull on each node near the draft (+1), or take it away (-1)."""
     facts = model.facts[0]

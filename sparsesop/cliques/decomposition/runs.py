@@ -117,9 +117,8 @@ def _fit_once(
     report: Callable[[float], None],
 ) -> Posterior:
     link: SigmoidLink | LearnedLink
-    if (
-        settings.beta is None
-    ):  # a strong and a weak background each have traps, so restarts try both
+    if settings.beta is None:
+        # A strong and a weak background each have traps, so restarts try both.
         link = LearnedLink(graph, confidences, sceptical=task[1] % 2 == 0)
     else:
         link = SigmoidLink(graph, settings.beta, settings.strict)

@@ -13,7 +13,7 @@ import math
 
 import numpy as np
 
-from sparsesop.cliques.compiled import WORK_PER_CALL, step, wide
+from sparsesop.cliques.compiled import WORK_PER_CALL, wide
 from sparsesop.cliques.decomposition.draft import (
     assign,
     clear,
@@ -25,7 +25,7 @@ from sparsesop.cliques.decomposition.draft import (
 )
 from sparsesop.cliques.decomposition.model import Model, count_column, gain, has_room
 from sparsesop.cliques.topology import Topology, edge_between
-from sparsesop.kernel import lean_kernel
+from sparsesop.kernel import lean_kernel, lean_part
 
 FLOOR = 0.05  # a smaller probability is stored as 0
 TOLERANCE = 0.05  # a probability that moves less is at rest
@@ -46,7 +46,7 @@ def sweep(graph: Topology, model: Model, targets: np.ndarray) -> int:
     return done
 
 
-@step
+@lean_part
 def _update(graph: Topology, model: Model, c: int) -> None:
     facts, column, nodes = model.facts[0], model.columns[c], model.nodes
     facts.clock += 1
@@ -70,7 +70,7 @@ def _update(graph: Topology, model: Model, c: int) -> None:
     count_column(graph, model, c, 1.0)
 
 
-@step
+@lean_part
 def _membership(graph: Topology, model: Model, k: int, in_use: float) -> float:
     """Return the log odds that the draft holds node k."""
     facts, total, others = model.facts[0], 0.0, -model.nodes[k].t
@@ -82,13 +82,13 @@ def _membership(graph: Topology, model: Model, k: int, in_use: float) -> float:
     return (2 if facts.beta else 1) * total - price_of_joining(model, others)
 
 
-@step
+@lean_part
 def _probability(log_odds: float) -> float:
     value = 1 / (1 + math.exp(min(-log_odds, 30.0)))
     return value if value >= FLOOR else 0.0
 
 
-@step
+@lean_part
 def _note(model: Model, k: int, change: float) -> None:
     """Have the columns of node k looked at again, if the change is large enough."""
     if change > TOLERANCE:
