@@ -168,11 +168,12 @@ def paper_speed(n=1_000_000):
 def scaling():
     """Print how the time of a fit grows with ten times the nodes, a tenth of them labelled."""
     warm_up()
-    print_header("Nodes", "theta=1", "default")
+    print_header("Nodes", "Edges", "theta=1", "default")
     for n in (10_000, 100_000, 1_000_000):
         given = problem(n, n // 10)
         fits = fitter(*given, theta=1.0), fitter(*given)
-        print_row(f"{n:,}", *(seconds(best_time(fit, 1 if n > 1e5 else 2)[0]) for fit in fits))
+        times = (seconds(best_time(fit, 1 if n > 1e5 else 2)[0]) for fit in fits)
+        print_row(f"{n:,}", f"{given[0].n_edges:,}", *times)
 
 
 def main():

@@ -6,6 +6,7 @@ python docs/pictures/draw.py
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 from PIL import Image
 from scipy.sparse import coo_array
 from scipy.spatial import Delaunay
@@ -47,7 +48,9 @@ def save(axes, name):
 def main():
     """Draw every picture."""
     foods = sop.datasets.example()
-    model, axes = sop.SumOverPaths(foods, 1), new_figure(13, 4.6).subplots(1, 2)
+    frame = {"left": 0.01, "right": 0.91, "bottom": 0.01, "top": 0.93, "wspace": 0.06}
+    axes = Figure((13, 4.4)).subplots(1, 2, width_ratios=[1.2, 1], gridspec_kw=frame)
+    model = sop.SumOverPaths(foods, 1)
     plot.similarity(model, "onion", k=20, ax=axes[0])
     classifier = sop.NodeClassifier(foods).fit(labelled := sop.datasets.example_labels())
     plot.node_classes(foods, classifier.predict(), ax=axes[1])

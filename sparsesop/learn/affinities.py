@@ -8,10 +8,11 @@ from scipy.sparse import csr_array
 from sparsesop.graph import Graph
 from sparsesop.lazy import lazy
 from sparsesop.learn.reach import components
-from sparsesop.linalg.lanes import LANES, empty_block
+from sparsesop.linalg.lanes import LANES
 from sparsesop.linalg.matrix import MMatrix, usable_balance
 from sparsesop.linalg.ordering import Numbering, local_numbering
 from sparsesop.linalg.products import multiply
+from sparsesop.linalg.system import Scratch
 from sparsesop.paths.settings import check_reference
 
 
@@ -84,10 +85,9 @@ def scaled(matrix: csr_array, by_row: np.ndarray) -> csr_array:
     return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def product(matrix: csr_array, x: np.ndarray) -> np.ndarray:
-    """Return matrix @ x for any number of columns, a block of them at a time."""
-    out = np.empty((matrix.shape[0], x.shape[1]))
-    block, image = empty_block(len(x)), empty_block(len(out))
+def product(matrix: csr_array, x: np.ndarray, scratch: Scratch) -> np.ndarray:
+    """Return matrix @ x for a square matrix and any number of columns, a block at a time."""
+    out, block, image = np.empty(x.shape), scratch.empty("block"), scratch.empty("image")
     for start in range(0, x.shape[1], LANES):
         width = min(LANES, x.shape[1] - start)
         block[:, :width], block[:, width:] = x[:, start : start + width], 0.0

@@ -16,6 +16,7 @@ from sparsesop.learn.affinities import Affinities, product, reciprocal
 from sparsesop.learn.rivals import Product, Solving
 from sparsesop.learn.trials import Trials, flat
 from sparsesop.linalg.runner import Runner
+from sparsesop.linalg.system import Scratch
 from sparsesop.paths import SumOverPaths
 from sparsesop.paths.settings import Settings, check_choice, default_theta, is_number
 
@@ -185,9 +186,10 @@ class NetKit:
         beliefs = np.tile(counts / counts.sum(axis=1, keepdims=True), (trials.n, 1, 1))
         trials.clamp(beliefs)
         votes = (self.affinities.degree > 0)[:, None, None]  # a sink keeps its priors
+        scratch = Scratch(trials.n, wide=True)
         for sweep in range(NETKIT_SWEEPS):
             share = 1 - NETKIT_DECAY**sweep if sweep else 1.0
-            vote = product(steps, flat(beliefs)).reshape(beliefs.shape)
+            vote = product(steps, flat(beliefs), scratch).reshape(beliefs.shape)
             beliefs += share * votes * (vote - beliefs)
             trials.clamp(beliefs)
         return beliefs[rank]

@@ -15,6 +15,7 @@ from sparsesop.learn.affinities import Affinities, centred, product, reciprocal,
 from sparsesop.linalg.inverse import Inverse
 from sparsesop.linalg.matrix import MMatrix, usable_balance
 from sparsesop.linalg.runner import Runner
+from sparsesop.linalg.system import Scratch
 
 Product = Callable[[np.ndarray], np.ndarray]
 
@@ -96,11 +97,12 @@ def uncentred_diffusion_map(affinities: Affinities, length: int, solving: Solvin
     backwards, per_visit = csr_array(steps.T), reciprocal(pi)[:, None]
 
     def apply(x: np.ndarray) -> np.ndarray:
+        scratch = Scratch(len(x), wide=True)
         for _ in range(length):
-            x = product(backwards, x) + jump @ x / len(x)
+            x = product(backwards, x, scratch) + jump @ x / len(x)
         x = x * per_visit
         for _ in range(length):
-            x = product(steps, x) + np.outer(jump, x.mean(axis=0))
+            x = product(steps, x, scratch) + np.outer(jump, x.mean(axis=0))
         return x
 
     return apply

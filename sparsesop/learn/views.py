@@ -15,6 +15,7 @@ from sparsesop.learn.shares import centre_shares, lengths, softmax_rows
 from sparsesop.learn.trials import Trials, flat
 from sparsesop.linalg.inverse import Inverse
 from sparsesop.linalg.matrix import MMatrix
+from sparsesop.linalg.system import Scratch
 from sparsesop.paths.walk import Walk
 
 HUB_DISCOUNT = 0.75  # a label counts degree^-0.75: a hub ends many paths but says little of each
@@ -76,11 +77,11 @@ class Views:
     def of(self, trials: Trials) -> list[np.ndarray]:
         """Return the five views, each on a scale on which a typical row has length 1."""
         near, far = (paths.view(trials) for paths in self.paths)
-        one = trials.gathered(self.step)
-        views = [near, far, one, product(self.step, flat(one)).reshape(one.shape)]
+        one, scratch = trials.gathered(self.step), Scratch(trials.n, wide=True)
+        views = [near, far, one, product(self.step, flat(one), scratch).reshape(one.shape)]
         for steps in views[2:]:
             centre_shares(steps, 0.0)
-        views.append(self._voted(far, trials))
+        views.append(self._voted(far, trials, scratch))
         unlabelled = trials.unlabelled()
         for view in views:
             # Halfway to unit length: a strong signal counts for more, but not in proportion.
@@ -89,7 +90,7 @@ class Views:
             view *= np.sqrt(reciprocal(length * typical))[..., None]
         return views
 
-    def _voted(self, far: np.ndarray, trials: Trials) -> np.ndarray:
+    def _voted(self, far: np.ndarray, trials: Trials, scratch: Scratch) -> np.ndarray:
         """Guess every node's class, let the neighbours vote with their guesses, and repeat."""
         anchor = far * (CERTAINTY / 2 * reciprocal(lengths(far)))[..., None]
         vote = anchor.copy()
@@ -98,7 +99,7 @@ class Views:
             vote += anchor
             softmax_rows(vote.reshape(-1, trials.n_classes))
             trials.clamp(vote)
-            vote = product(self.vote, flat(vote)).reshape(far.shape)
+            vote = product(self.vote, flat(vote), scratch).reshape(far.shape)
             centre_shares(vote, 0.0)
         return vote
 
