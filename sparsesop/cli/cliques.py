@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from sparsesop.cliques import CliqueMatrix
 
 SCREENFUL = 20
+ENDLESS = 10**11  # milliseconds or moves: for so long a search, no time left is estimated
 _CLUSTERS = Parameter(group=Group("Clusters (the default)", sort_key=0))
 _COVER = Parameter(group=Group("Exact cover", sort_key=1))
 
@@ -163,6 +164,8 @@ class _SearchGuard:
         """Report progress, and take over the signals when the search begins."""
         from sparsesop.cliques.cover.search import SEARCHING
 
+        if total > ENDLESS:
+            done, total = done // total, 1
         if task == SEARCHING and threading.current_thread() is threading.main_thread():
             if self._received is not None:
                 report.progress(task, total, total)

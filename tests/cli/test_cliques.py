@@ -84,10 +84,13 @@ def test_bad_input_is_explained(cli, two_rooms, options, message):
 def test_ctrl_c_writes_the_best_cover_so_far(cli, monkeypatch, how):
     graph = sop.Graph(random_graph(60, 0.5, 0))
     sop.io.write_graph(graph, "dense.csv")
-    handler = signal.getsignal(signal.SIGINT)
+    handler, show, tasks = signal.getsignal(signal.SIGINT), report.progress, []
+    monkeypatch.setattr(report, "LOG_INTERVAL", 0)
 
     def press_ctrl_c(task, done, total):
-        if task == "Searching" and done < total:
+        show(task, done, total)
+        tasks.append(task)
+        if tasks.count("Searching") == 5:
             os.kill(os.getpid(), signal.SIGINT)
 
     monkeypatch.setattr(report, "progress", press_ctrl_c)
