@@ -1,4 +1,4 @@
-"""All-node jobs and saved models. Name parts to run only those: peer scaling resume load sizing."""
+"""All-node jobs and saved models. Name parts, such as `peer` or `sizing`, to run only those."""
 
 import json
 import subprocess
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 import sparsesop as sop
-from benchmarks.harness import best_time, peak_bytes, print_header, print_row, seconds
+from benchmarks.harness import best_time, memory_bytes, peak_bytes, print_header, print_row, seconds
 from benchmarks.peers import networkit_push
 
 NODES, TOL = 200_000, 1e-3
@@ -21,7 +21,12 @@ def job_model():
 
 
 def start(*arguments):
-    return subprocess.Popen([sys.executable, "-m", "sparsesop", *map(str, arguments), "-q"])
+    command = [sys.executable, "-m", "sparsesop", *map(str, arguments), "-q"]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL)
+
+
+def finish(*arguments):
+    assert start(*arguments).wait() == 0
 
 
 def python(code):
@@ -74,28 +79,30 @@ def scaling(scratch):
         with LocalCluster(n_workers=workers, threads_per_worker=1, **local) as cluster:
             return rate(["--scheduler", cluster.scheduler_address])
 
-    one = rate(["-j", 1])
-    rates = {
-        "threads": (one, rate(["-j", 2])),
-        "shards": (one, rate(["--shard", "0/2", "-j", 1], ["--shard", "1/2", "-j", 1])),
-        "Dask workers": (on_dask(1), on_dask(2)),
-    }
-    print_header("Workers", "One, nodes a second", "Two", "Speed-up")
-    for name, (single, double) in rates.items():
-        print_row(name, f"{single:,.0f}", f"{double:,.0f}", f"{double / single:.2f}x")
+    rounds = {"threads": [], "shards": [], "Dask workers": []}
+    for _ in range(3):  # each pair runs back to back, since a machine's speed drifts
+        threads, one = rate(["-j", 2]), rate(["-j", 1])
+        rounds["threads"].append((one, threads))
+        shards = rate(["--shard", "0/2", "-j", 1], ["--shard", "1/2", "-j", 1])
+        rounds["shards"].append((one, shards))
+        rounds["Dask workers"].append((on_dask(1), on_dask(2)))
+    print_header("Workers", "One, nodes a second", "Two", "Speed-up in each round")
+    for name, pairs in rounds.items():
+        gains = ", ".join(f"{double / single:.2f}x" for single, double in pairs)
+        print_row(name, *(f"{median:,.0f}" for median in np.median(pairs, axis=0)), gains)
 
 
 def resume(scratch):
     """Whole commands on every core, from the edge list."""
     sop.io.write_graph(sop.datasets.social(NODES), scratch / "edges.csv")
     command = ["neighbors", scratch / "edges.csv", "--tol", TOL, "--out"]
-    whole = best_time(lambda: start(*command, scratch / "whole").wait(), 1)[0]
+    whole = best_time(lambda: finish(*command, scratch / "whole"), 1)[0]
     total = sop.jobs.JobFolder(scratch / "whole").n_chunks
     with start(*command, scratch / "killed") as process:
         while len(list(scratch.glob("killed/chunks/[0-9]*"))) < 0.6 * total:
             time.sleep(0.02)
         process.kill()
-    rest = best_time(lambda: start(*command, scratch / "killed").wait(), 1)[0]
+    rest = best_time(lambda: finish(*command, scratch / "killed"), 1)[0]
     a, b = (sop.read_neighbors(scratch / name)[0] for name in ("whole", "killed"))
     print_header("Whole run", "Resumed after a kill at 60%", "Share", "Identical")
     print_row(seconds(whole), seconds(rest), f"{rest / whole:.0%}", (a != b).nnz == 0)
@@ -122,25 +129,31 @@ print(json.dumps([taken, extra]))
 def load(scratch):
     """A million nodes, in new processes that have imported everything and loaded their kernels."""
     memory = "Model", "Extra worker, tol 1e-3", "Extra worker, tol 1e-6"
-    print_header("Graph", "From the edge list", "From `load`", "Speed-up", *memory)
+    whole = "`similar` on the edge list", "`similar` on the model"
+    print_header("Graph", "From the edge list", "From `load`", "Speed-up", *memory, *whole)
     for family in ("social", "road"):
         graph = getattr(sop.datasets, family)(1_000_000)
         edges, saved = scratch / f"{family}.csv", scratch / family
         sop.io.write_graph(graph, edges)
-        assert start("prepare", edges, "--out", saved).wait() == 0
+        finish("prepare", edges, "--out", saved)
         reading = f"sop.SumOverPaths(sop.read_graph({str(edges)!r}))"
         slow, _ = python(FIRST_ANSWER.format(family=family, opening=reading, tols=[]))
         loading = f"sop.load({str(saved)!r})"
         fast, extra = python(FIRST_ANSWER.format(family=family, opening=loading, tols=[1e-3, 1e-6]))
         size = folder_bytes(saved)
         memory = [f"{size / 1e6:.0f} MB", *(f"{e / 1e6:.0f} MB ({e / size:.0%})" for e in extra)]
-        print_row(family, seconds(slow), seconds(fast), f"{slow / fast:.0f}x", *memory)
+        whole = [
+            seconds(best_time(lambda at=at: finish("similar", at, graph.names[7]), 1)[0])
+            for at in (edges, saved)
+        ]
+        print_row(family, seconds(slow), seconds(fast), f"{slow / fast:.0f}x", *memory, *whole)
 
 
 def sizing(scratch):
     """Bytes an edge, and one thread's time a node, at a million nodes and theta 1."""
     graphs = {
         "social": lambda: sop.datasets.social(1_000_000),
+        "social, 3 million nodes": lambda: sop.datasets.social(3_000_000),
         "directed social": lambda: sop.datasets.social(1_000_000, mean_degree=8, directed=True),
         "road": lambda: sop.datasets.road(1_000_000),
     }
@@ -154,18 +167,38 @@ def sizing(scratch):
         code = f"from sparsesop.cli.app import run; assert run({['prepare', *prepare]!r}) == 0"
         taken, peak = best_time(lambda code=code: peak_bytes(code), 1)
         per_node = []
-        for tol, count in ((1e-3, 4000), (1e-6, 500)):
+        for tol, count in ((1e-3, 20_000), (1e-6, 500)):
             model = sop.load(saved).with_options(tol=tol, n_jobs=1)
             nodes = model.graph.names[:: model.graph.n_nodes // count]
-            model.neighbors(10, nodes[:20])
+            model.neighbors(10, model.graph.names[1 :: model.graph.n_nodes // 50])
             taken_here = best_time(lambda m=model, nodes=nodes: m.neighbors(10, nodes), 1)[0]
             per_node.append(seconds(taken_here / len(nodes)))
         sizes = (f"{size / graph.n_edges:.0f}" for size in (folder_bytes(saved), peak))
         print_row(name, f"{graph.n_edges:,}", *sizes, seconds(taken), *per_node)
 
 
+def working(scratch):
+    """What one thread's query adds to memory at its peak, on a social graph of a million nodes."""
+    sop.SumOverPaths(sop.datasets.social(1_000_000), 1).save(scratch)
+    setup = f"""
+import sparsesop as sop, sparsesop.store
+small = sop.SumOverPaths(sop.datasets.social(1000))
+for local in (True, False):
+    small.with_options(local=local).neighbors(10, range(17))
+_, arrays, facts = sop.store.read({str(scratch)!r})
+model = sop.SumOverPaths.from_arrays({{key: a.copy() for key, a in arrays.items()}}, facts)
+"""
+    print_header("Query", "Peak bytes a node")
+    for name, work in {
+        "top 10, by pushes": "model.with_options(tol=1e-3).neighbors(10, range(1000))",
+        "one row of Z": "model.z_rows([7])",
+        "top 10, by global solves": "model.with_options(local=False).neighbors(10, range(16))",
+    }.items():
+        print_row(name, f"{memory_bytes(setup, work)[1] / 1e6:.0f}")
+
+
 def main():
-    parts = {part.__name__: part for part in (peer, scaling, resume, load, sizing)}
+    parts = {part.__name__: part for part in (peer, scaling, resume, load, sizing, working)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

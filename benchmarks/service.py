@@ -15,7 +15,7 @@ import psutil
 import sparsesop as sop
 from benchmarks.harness import print_header, print_row, seconds
 
-CLIENTS, SECONDS, NODES = 16, 4, 1_000_000
+CLIENTS, SECONDS, NODES = 16, 3, 1_000_000
 EMPTY = """
 import sys, fastapi, uvicorn
 app = fastapi.FastAPI()
@@ -70,19 +70,20 @@ def measure(name, process, port, path, rounds):
     for number in range(1, rounds + 1):
         times, errors = asyncio.run(load(port, path, SECONDS, seed=number))
         p50, p99 = map(seconds, np.percentile(times, [50, 99]))
-        memory = f"{process.memory_info().rss / 1e6:.0f} MB"
+        used = process.memory_info()
+        memory = f"{(used.rss - used.shared) / 1e6:.0f} MB"
         print_row(name, f"{len(times) / SECONDS:,.0f}", p50, p99, errors, memory)
 
 
 def main():
-    print_header("Route", "Requests a second", "p50", "p99", "Errors", "Resident memory")
+    print_header("Route", "Requests a second", "p50", "p99", "Errors", "Private memory")
     with started("-c", EMPTY) as server:
-        measure("empty, `async def`", *server, "/async", 1)
+        measure("empty, `async def`", *server, "/async", 2)
         measure("empty, `def`", *server, "/sync", 1)
     with tempfile.TemporaryDirectory() as folder:
         sop.SumOverPaths(sop.datasets.road(NODES)).save(folder)
         with started("-m", "sparsesop", "serve", folder, "-q", "--port") as server:
-            measure("`/similar`", *server, "/similar?node={}&k=10", 3)
+            measure("`/similar`", *server, "/similar?node={}&k=10", 6)
 
 
 if __name__ == "__main__":

@@ -54,6 +54,8 @@ def betweenness(
     flow = model.arc_flow().tocoo() if arcs else None
     values = model.betweenness() if flow is None else flow.data
     say_choice(model)
+    if plot is not None:  # first, since a reader that closes the pipe ends the command
+        save_plot((sop.plot.arc_flow if arcs else sop.plot.betweenness)(model, positions), plot)
     if k is None and output.on_screen and output.format == "table" and len(values) > 2 * SCREENFUL:
         k = SCREENFUL
         report.say(f"The top {k} of {len(values):,} follow; -k or --out gives more.")
@@ -64,5 +66,3 @@ def betweenness(
     else:
         ends = {"source": flow.row[order], "target": flow.col[order]}
         output.write({end: NamesAt(names, ends[end]) for end in ends} | {"flow": values[order]})
-    if plot is not None:
-        save_plot((sop.plot.arc_flow if arcs else sop.plot.betweenness)(model, positions), plot)

@@ -71,14 +71,14 @@ def similar(
     for name, count in zip(asked, counts, strict=True):
         if count < k:
             report.say(f"{name!r} has a positive {measure} with {count or 'none'} of the others.")
+    if plot is not None:  # first, since a reader that closes the pipe ends the command
+        save_plot(sop.plot.similarity(model, asked[0], positions, measure=measure, k=k), plot)
     found = NamesAt(names, listed)
     if more:
         queries = NamesAt(names, np.repeat(names.indices_of(asked), counts))
         output.write({"node": queries, "neighbor": found, "score": scores})
     else:
         output.write({"node": found, "score": scores})
-    if plot is not None:
-        save_plot(sop.plot.similarity(model, asked[0], positions, measure=measure, k=k), plot)
 
 
 def _quick_to_start(model: "SumOverPaths", count: int, k: int, *, saved: bool) -> "SumOverPaths":

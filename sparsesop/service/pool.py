@@ -2,7 +2,8 @@
 
 A local query takes less time than waking a thread and passing the GIL to and fro. So one thread
 works through whatever has arrived, and hands its answers back together. The loop looks in every
-PATIENCE seconds: it collects what is ready, and wakes a thread for each query that is held up.
+PATIENCE seconds: it collects what is ready, and wakes threads for queries that are held up. Past
+one for each core it wakes another only if the queue stands still, since each takes memory.
 """
 
 import asyncio
@@ -14,6 +15,8 @@ from math import inf
 from queue import SimpleQueue
 from time import monotonic
 from typing import Any, NamedTuple
+
+from joblib import cpu_count
 
 from sparsesop.errors import SparseSopError
 from sparsesop.service.limits import Limits, Refusal
@@ -36,7 +39,7 @@ class Pool:
     """
 
     def __init__(self, limits: Limits) -> None:
-        self.limits = limits
+        self.limits, self._cores = limits, cpu_count()
         self._waiting: deque[_Query] = deque()
         self._finished: deque[tuple[asyncio.Future[Any], Callable[[Any], None], Any]] = deque()
         self._bell: SimpleQueue[Any] = SimpleQueue()  # each item wakes one thread
@@ -45,6 +48,7 @@ class Pool:
         # Only the event loop changes these.
         self.admitted = 0  # queries, waiting or running
         self._threads = 0
+        self._oldest = -inf  # the arrival of the query that was first in line at the last look
         self._watcher: Any = None  # the loop that is due to look in
 
     async def run(self, work: Callable[..., Any], *arguments: Any) -> Any:
@@ -83,9 +87,13 @@ class Pool:
             if not answer.done():
                 settle(outcome)
         waiting, late = list(self._waiting), monotonic() - PATIENCE
-        needed = sum(query.arrival < late for query in waiting) if by_clock else 0
         busy = self._threads - len(self._idle)
-        for _ in range(min(max(needed, bool(waiting) and not busy), self.limits.threads - busy)):
+        needed = int(bool(waiting) and not busy)
+        if by_clock and waiting:
+            stands_still, self._oldest = waiting[0].arrival == self._oldest, waiting[0].arrival
+            held_up = sum(query.arrival < late for query in waiting)
+            needed = max(needed, min(held_up, max(self._cores - busy, stands_still)))
+        for _ in range(min(needed, self.limits.threads - busy)):
             if self._idle:
                 self._idle.pop()
             else:

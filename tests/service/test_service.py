@@ -163,6 +163,18 @@ def test_a_slow_query_holds_up_nobody(model, slow, threads, status):
         assert waiting.result().status_code == 200
 
 
+def test_more_slow_queries_than_cores_hold_up_nobody(model, slow, monkeypatch):
+    monkeypatch.setattr("sparsesop.service.pool.cpu_count", lambda: 1)
+    with client_of(model) as client, ThreadPoolExecutor(5) as pool:
+        _, release = slow()
+        waiting = [pool.submit(client.get, "/covariance?node=lime") for _ in range(5)]
+        while "sparsesop_queries 5.0" not in client.get("/metrics").text:
+            assert not any(future.done() for future in waiting)
+        assert client.get("/similar?node=lime").status_code == 200
+        release.set()
+        assert {future.result().status_code for future in waiting} == {200}
+
+
 def test_a_late_query_is_answered_at_once_and_frees_its_place_later(model, slow):
     with client_of(model, limits=Limits(seconds=0.05)) as client:
         _, release = slow()
