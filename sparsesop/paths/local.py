@@ -11,6 +11,7 @@ from sparsesop.paths import push
 
 SECONDS_PER_WORK = 1e-8
 TASK_WORK = 4e6  # keeps each call of a kernel short, for progress and Ctrl-C
+FEW = 4  # more items share global solves, which makes those cheaper
 LEAST_SLOTS = 1 << 18
 
 Attempt = Callable[[np.ndarray], tuple[float, int]]
@@ -38,9 +39,18 @@ class Pusher:
 
     def budget(self, count: int) -> float:
         """Return the work for one of `count` items, past which a global solve is the better buy."""
-        tables = self.tables
-        size = len(tables.pulls) * (len(tables.arcs[0][1]) + 12 * len(tables.facts))
-        return max(1e6, 0.12 * size) if count <= 4 else max(3e5, 0.1 * size)
+        return max(1e6, 0.12 * self._size) if count <= FEW else max(3e5, 0.1 * self._size)
+
+    def query(self, measure: str, tol: float, count: int) -> push.Query:
+        """Return a query for `count` lists. One whose opening stays local seldom fails later."""
+        opening = self.budget(count)
+        whole = max(opening, self._size * (1.0 if count <= FEW else 0.3))
+        return push.Query(measure == "covariance", tol, opening, whole)
+
+    @property
+    def _size(self) -> int:
+        """The work of about half a global solve."""
+        return len(self.tables.pulls) * (len(self.tables.arcs[0][1]) + 12 * len(self.tables.facts))
 
     def run(self, kernel: Any, *arguments: Any) -> float:
         """Call a kernel of `push`, and return the work that it did."""

@@ -40,7 +40,7 @@ def _rank_locally(
     engine: Engine, sources: np.ndarray, rows: np.ndarray, measure: str, lists: Lists, what: str
 ) -> None:
     pusher = engine.pusher
-    query = push.Query(measure == "covariance", engine.tol, pusher.budget(len(rows)))
+    query = pusher.query(measure, engine.tol, len(rows))
     if len(sources) == 1:
         pusher.run(push.rank_neighbors, query, sources, tuple(lists))
         return

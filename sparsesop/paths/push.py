@@ -64,7 +64,8 @@ class Query(NamedTuple):
 
     covariance: bool
     tol: float
-    budget: float  # of work for one node, in arcs
+    opening: float  # the most work, in arcs, for a node's own pushes to single out candidates
+    budget: float  # and for its whole list
 
 
 @lean_step
@@ -425,7 +426,7 @@ def _rank(tables: Tables, space: Workspace, query: Query, source: int, top: np.n
     kept, listed, returns = 0, 0, (0.0, 0.0)
     while shrink < 1.0:
         for side in range(back + 1):
-            if not _deepen(tables, space, side, goal, query.budget):
+            if not _deepen(tables, space, side, goal, query.opening):
                 return UNSETTLED
         returns = _meet(tables, space, first, back, source)
         own = _factors(tables, query, source, returns)
