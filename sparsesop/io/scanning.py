@@ -15,7 +15,7 @@ from sparsesop.io.arrow import string_buffers, strings
 from sparsesop.io.layout import Layout
 from sparsesop.io.table import Cutter
 from sparsesop.io.words import PADDING, load_word, lowest_bit, matches, store_word
-from sparsesop.kernel import lean_kernel
+from sparsesop.kernel import lean_kernel, lean_step
 
 _NEWLINE, _SPACE, _QUOTE, _APOSTROPHE, _ZERO, _POINT = b"\n \"'0."
 _POWERS_OF_TEN = np.array([float(10**power) for power in range(16)])
@@ -131,9 +131,10 @@ def _cut(
 
 @lean_kernel
 def _holds(utf8: np.ndarray, bounds: np.ndarray, text: np.ndarray) -> bool:
+    initial = text[0]
     for cell in range(len(bounds)):
         start, size = bounds[cell, 0], bounds[cell, 1] - bounds[cell, 0]
-        if (size == len(text)) & (utf8[start] == text[0]):
+        if (size ^ len(text)) | (utf8[uint64(start)] ^ initial) == 0:  # one branch, seldom taken
             same = 0
             while same < size and utf8[start + same] == text[same]:
                 same += 1
@@ -149,19 +150,36 @@ def _copy_cells(utf8: np.ndarray, bounds: np.ndarray, offsets: np.ndarray, out: 
             store_word(out, offsets[cell] + done, load_word(utf8, bounds[cell, 0] + done))
 
 
+@lean_step
+def _digits(utf8: np.ndarray, start: int, size: int) -> Any:
+    """Return one to eight bytes as the digits that they spell, after leading zeros."""
+    return (load_word(utf8, start) ^ _ZEROS) << uint64(64 - 8 * size)
+
+
+@lean_step
+def _strays(digits: Any) -> Any:
+    """Return 0 if all are digits, else bits of which the lowest is in the first that is not."""
+    return (digits | (digits + _SIXES)) & _HIGH_NIBBLES
+
+
+@lean_step
+def _value(digits: Any) -> Any:
+    """Add up pairs, fours and eights."""
+    digits = (digits * uint64(10) + (digits >> uint64(8))) & uint64(0x00FF00FF00FF00FF)
+    digits = (digits * uint64(100) + (digits >> uint64(16))) & uint64(0x0000FFFF0000FFFF)
+    return np.int64((digits * uint64(10_000) + (digits >> uint64(32))) & uint64(0xFFFFFFFF))
+
+
 @lean_kernel
 def _parse_counts(utf8: np.ndarray, bounds: np.ndarray, limit: int, out: np.ndarray) -> bool:
     for cell in range(len(bounds)):
         start, size = bounds[cell, 0], bounds[cell, 1] - bounds[cell, 0]
         if not 0 < size <= 10 or (utf8[uint64(start)] == _ZERO and size > 1):
             return False
-        # Up to eight digits at once: check them, then add up pairs, fours and eights.
-        digits = (load_word(utf8, start) ^ _ZEROS) << uint64(64 - 8 * min(size, 8))
-        if (digits | (digits + _SIXES)) & _HIGH_NIBBLES:
+        digits = _digits(utf8, start, min(size, 8))
+        if _strays(digits):
             return False
-        digits = (digits * uint64(10) + (digits >> uint64(8))) & uint64(0x00FF00FF00FF00FF)
-        digits = (digits * uint64(100) + (digits >> uint64(16))) & uint64(0x0000FFFF0000FFFF)
-        value = np.int64((digits * uint64(10_000) + (digits >> uint64(32))) & uint64(0xFFFFFFFF))
+        value = _value(digits)
         for place in range(start + 8, start + size):
             if not _ZERO <= utf8[place] <= _ZERO + 9:
                 return False
@@ -176,6 +194,17 @@ def _parse_counts(utf8: np.ndarray, bounds: np.ndarray, limit: int, out: np.ndar
 def _parse_decimals(utf8: np.ndarray, bounds: np.ndarray, out: np.ndarray) -> bool:
     for cell in range(len(bounds)):
         start, stop = bounds[cell, 0], bounds[cell, 1]
+        if 1 < stop - start <= 8:  # close the gap that a point leaves, in one word
+            digits, n_decimals = _digits(utf8, start, stop - start), 0
+            bit = uint64(lowest_bit(_strays(digits)) & 56)
+            if digits >> bit & uint64(0xFF) == _POINT ^ _ZERO:
+                before = digits & ((uint64(1) << bit) - uint64(1))
+                digits = (digits & (~uint64(0xFF) << bit)) | before << uint64(8)
+                n_decimals = 7 - (int(np.int64(bit)) >> 3)
+            if _strays(digits):
+                return False
+            out[cell] = _value(digits) / _POWERS_OF_TEN[n_decimals]
+            continue
         whole = n_points = n_decimals = 0
         for place in range(start, stop):
             byte = utf8[uint64(place)]

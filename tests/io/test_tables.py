@@ -215,7 +215,7 @@ def test_many_names(read, monkeypatch, spell):
     assert read(text, directed=True).fingerprint() == expected.fingerprint()
 
 
-@pytest.mark.parametrize("n_digits", [1, 4, 15, 16, 19])
+@pytest.mark.parametrize("n_digits", [1, 4, 7, 8, 15, 16, 19])
 def test_decimals_are_correctly_rounded(read, monkeypatch, n_digits):
     monkeypatch.setattr(source, "BLOCK_SIZE", 20_000)
     rng = np.random.default_rng(0)
