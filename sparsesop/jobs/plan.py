@@ -105,7 +105,8 @@ class Plan:
             return {"values": np.ascontiguousarray(values.T if result == "z_columns" else values)}
         k, measure = self.facts["k"], self.facts["measure"]
         indptr, indices, scores = model.neighbors(k, nodes, measure=measure)
-        return {"indptr": indptr.astype("i8"), "indices": indices.astype("i4"), "scores": scores}
+        indices = indices.astype("i4" if self.facts["columns"] < 2**31 else "i8")
+        return {"indptr": indptr.astype("i8"), "indices": indices, "scores": scores}
 
 
 def whole_number(value: Any, name: str) -> int:
