@@ -1,16 +1,16 @@
 """The smoothest functions on a graph, evened out so that none sits on a few nodes."""
 
 import numpy as np
+from scipy.sparse.csgraph import dijkstra
 
 from sparsesop.learn.affinities import Affinities, centred, reciprocal
 from sparsesop.linalg.choice import Work
 from sparsesop.linalg.inverse import Inverse
 from sparsesop.linalg.lanes import LANES
-from sparsesop.linalg.multigrid import has_hubs
 from sparsesop.linalg.runner import Runner
 
 ROUNDS = 6
-LEAK = 0.01  # of a walk at a node of average degree
+LEAK = 0.01  # of a walk at a node of average degree, at most
 ISLANDS = 3.0  # the distance of other components from the largest, in standard deviations
 
 
@@ -24,12 +24,14 @@ def smooth_coordinates(
     small, loosely attached groups, so long rows are shortened before the axes are chosen.
     """
     n, degree, component = affinities.graph.n_nodes, affinities.degree, affinities.component
-    matrix, pivot = affinities.grounded(np.full(n, LEAK * degree.mean()))
-    if n * LEAK > 10 and not has_hubs(matrix):  # walks on a mesh must be long enough to cross it
-        matrix, pivot = affinities.grounded(np.full(n, 10 / n * degree.mean()))
+    leak = min(LEAK, 4 / _typical_hops(affinities) ** 2)  # walks must be long enough to cross
+    matrix, pivot = affinities.grounded(np.full(n, leak * degree.mean()))
     inverse, weight = Inverse(matrix, solver, runner), pivot / pivot.max()
     x = rng.standard_normal((n, max(LANES, dimensions)))
-    choice = inverse.choose(Work(x.shape[1], 3, ROUNDS))
+    small_world = solver == "auto" and leak == LEAK and not matrix.is_small
+    choice = inverse.planner.choose(
+        Work(x.shape[1], 3, ROUNDS), "iterative" if small_world else solver
+    )
     for done in range(ROUNDS):
         runner.progress("Starting the embedding", done, ROUNDS)
         x = centred(x, component, weight)
@@ -45,6 +47,14 @@ def smooth_coordinates(
     x = principal_axes(x)[:, :dimensions]
     x /= x[:, 0].std() or 1.0
     return x + _offsets(np.where(joined, component + 1, 0), np.maximum(x.std(axis=0), 0.1), rng)
+
+
+def _typical_hops(affinities: Affinities) -> float:
+    """Return the median number of edges from one node of the largest component to the rest."""
+    component = affinities.component
+    root = np.argmax(component == np.bincount(component).argmax())
+    hops = dijkstra(affinities.matrix, indices=root, unweighted=True)
+    return max(float(np.median(hops[np.isfinite(hops)])), 1.0)
 
 
 def principal_axes(x: np.ndarray) -> np.ndarray:

@@ -35,6 +35,11 @@ def test_a_lattice_unfolds():
     assert np.corrcoef(pdist(x[::7]), pdist(grid[::7]))[0, 1] > 0.85
 
 
+def test_a_long_path_is_not_tangled():
+    x = sop.embed(sop.Graph.from_edges(np.arange(2999), np.arange(1, 3000)))
+    assert abs(np.corrcoef(x[:, 0], np.arange(3000))[0, 1]) > 0.9
+
+
 def test_no_axis_sits_on_a_few_nodes():
     x = sop.embed(sop.datasets.social(2000, mean_degree=4), 8)
     assert ((x**2).sum(axis=0) ** 2 / (x**4).sum(axis=0)).min() > 200
