@@ -1,6 +1,6 @@
 """How well embeddings keep classes together, and how long a large one takes.
 
-python -m benchmarks.embedding [accuracy] [speed] [figures]
+python -m benchmarks.embedding [accuracy] [speed] [scaling] [figures]
 """
 
 import sys
@@ -61,6 +61,15 @@ def speed():
         print_row(f"{graph.n_nodes:,} nodes", dimensions, seconds(time), f"{spread:,.0f} nodes")
 
 
+def scaling():
+    """Print how the time of two dimensions grows with ten times the edges."""
+    sop.embed(sop.datasets.social(5000))
+    print_header("Nodes", "Edges", "Time")
+    for graph in map(sop.datasets.social, (20_000, 200_000)):
+        time, _ = best_time(lambda graph=graph: sop.embed(graph), 1)
+        print_row(f"{graph.n_nodes:,}", f"{graph.n_edges:,}", seconds(time))
+
+
 def figures(n=100_000):
     """Print the time to compute, draw and save each figure of a road network as a PNG."""
     graph, plot = sop.datasets.road(n), sop.plot
@@ -84,7 +93,7 @@ def figures(n=100_000):
 
 def main():
     """Run the parts that the command line names, or all."""
-    parts = {"accuracy": accuracy, "speed": speed, "figures": figures}
+    parts = {"accuracy": accuracy, "speed": speed, "scaling": scaling, "figures": figures}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

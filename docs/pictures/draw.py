@@ -49,7 +49,7 @@ def main():
     """Draw every picture."""
     foods = sop.datasets.example()
     frame = {"left": 0.01, "right": 0.91, "bottom": 0.01, "top": 0.93, "wspace": 0.06}
-    axes = Figure((13, 4.4)).subplots(1, 2, width_ratios=[1.2, 1], gridspec_kw=frame)
+    axes = Figure((14, 5)).subplots(1, 2, width_ratios=[1.2, 1], gridspec_kw=frame)
     model = sop.SumOverPaths(foods, 1)
     plot.similarity(model, "onion", k=20, ax=axes[0])
     classifier = sop.NodeClassifier(foods).fit(labelled := sop.datasets.example_labels())
