@@ -65,28 +65,36 @@ def social():
 
 
 def _rows_seconds(graph, theta, solver, nodes):
-    """Time a fresh model's rows. A forced solver's 1,000 are scaled up from 1 and 32."""
-    setup, model = best_time(lambda: sop.SumOverPaths(graph, theta, solver=solver), 1)
-    if solver == "auto" or len(nodes) == 1:
-        return setup + best_time(lambda: model.z_rows(nodes).shape, 1)[0], model.choice.solver
-    first, again = (best_time(lambda: model.z_rows(nodes[:32]).shape, 1)[0] for _ in range(2))
-    return setup + first + again * (len(nodes) - 32) / 32, solver
+    """Time a fresh model's rows, and name its solver."""
+
+    def solve():
+        model = sop.SumOverPaths(graph, theta, solver=solver)
+        model.z_rows(nodes)
+        return model.choice.solver
+
+    return best_time(solve, 3 if len(nodes) == 1 else 2)
+
+
+def _could_win(graph, theta, solver, nodes, to_beat):
+    """Spare the whole run of a solver whose rate on 16 rows makes it three times too slow."""
+    model = sop.SumOverPaths(graph, theta, solver=solver)
+    return best_time(lambda: model.z_rows(nodes[:16]), 2)[0] * (len(nodes) // 16) < 3 * to_beat
 
 
 def auto():
     print_header("Graph", "theta", "Rows", "`auto`", "Its time", "Best forced", "Its time", "Ratio")
-    for name, graph in (*generated(40_000), ("lattice, 40,000", sop.datasets.lattice(200))):
+    for name, graph in (*generated(22_500), ("lattice, 22,500", sop.datasets.lattice(150))):
         # A factor of a graph with hubs takes minutes, and so cannot be the best.
         solvers = ["iterative"] if "social" in name else ["iterative", "direct", "multigrid"]
         for theta in (1e-4, 1e-2, 1.0, 10.0):
-            for count, repeats in ((1, 3), (1000, 1)):
+            for count in (1, 1000):
                 nodes = sample(graph, count)
-                times = {
-                    solver: min(_rows_seconds(graph, theta, solver, nodes) for _ in range(repeats))
-                    for solver in ("auto", *solvers)
-                }
-                ours, picked = times.pop("auto")
-                best, winner = min(times.values())
+                ours, picked = _rows_seconds(graph, theta, "auto", nodes)
+                best, winner = min(
+                    _rows_seconds(graph, theta, solver, nodes)
+                    for solver in solvers
+                    if solver == picked or _could_win(graph, theta, solver, nodes, ours)
+                )
                 cells = picked, seconds(ours), winner, seconds(best), f"{ours / best:.2f}"
                 print_row(name, f"{theta:g}", count, *cells)
 

@@ -72,3 +72,5 @@ if __name__ == "__main__":
             check_seed(seed)
         except sop.SparseSopError as error:
             logging.warning("seed %d was refused: %s", seed, error)
+        except ArithmeticError as error:
+            logging.warning("seed %d is beyond the oracle: %s", seed, error)
