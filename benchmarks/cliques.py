@@ -1,6 +1,6 @@
 """Covers, clusters and maximal cliques, beside networkx and NetworKit on one thread.
 
-Name the tables to print (covers, actors, exact, quality, speed, maximal), or none for all.
+Name the tables to print (covers, actors, exact, quality, speed, growth, maximal), or none for all.
 """
 
 import sys
@@ -9,7 +9,7 @@ from functools import partial
 import networkit as nk
 import networkx as nx
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array, eye_array, kron, kronsum
 
 import sparsesop as sop
 from benchmarks.harness import best_time, data_file, peak_bytes, print_header, print_row, seconds
@@ -122,9 +122,23 @@ def bigclam(graph, known):
     )
 
 
+def lfr():
+    nk.setSeed(0, False)
+    maker = nk.generators.LFRGenerator(2000)
+    maker.generatePowerlawDegreeSequence(15, 40, -2)
+    maker.generatePowerlawCommunitySizeSequence(10, 50, -1)
+    maker.setMu(0.4)
+    graph = sop.Graph.from_edges(*np.array(list(maker.generate().iterEdges())).T, directed=False)
+    groups = maker.getPartition()
+    return graph, [list(groups.getMembers(s)) for s in groups.getSubsetIds()]
+
+
 def networks_with_answers():
     for density in (0.8, 0.6):
         yield f"planted, p = {density}", *sop.datasets.planted(density=density, seed=100)
+    varied = sop.datasets.planted(2000, 100, sizes=(5, 40), density=0.5, noise=0.5, seed=100)
+    yield "planted, sizes 5 to 40, p = 0.5", *varied
+    yield "LFR, mixing 0.4", *lfr()
     cuts = {"Krogan": [0], "STRING": [995, 970, 900, 700, 400]}
     for name, whole in public(*cuts):
         complexes = sop.read_sets(data_file("roads/CYC2008_complexes.txt"))
@@ -138,47 +152,65 @@ def networks_with_answers():
 
 
 def quality():
-    titles = (
-        "sparsesop",
-        "unweighted",
-        "Percolation",
-        "LFM",
-        "BigCLAM",
-        "sparsesop time",
-        "LFM time",
-    )
-    print_header("Network", "Edges", *titles)
+    print_header("Network", "Edges", "sparsesop", "Unweighted", "Percolation", "LFM", "BigCLAM")
     for name, graph, known in networks_with_answers():
         plain = sop.Graph(graph.adjacency > 0, names=graph.names)
-        took, found = once(partial(sop.clique_decomposition, graph))
-        peers = [lfm(graph), lfm(plain)]
         scores = (
-            best_match_f1(found, known),
+            best_match_f1(sop.clique_decomposition(graph), known),
             best_match_f1(sop.clique_decomposition(plain), known),
             percolation(plain, known),
-            max(best_match_f1(sets, known) for _, sets in peers),
+            max(best_match_f1(lfm(version)[1], known) for version in (graph, plain)),
             bigclam(plain, known),
         )
         cells = ("too many cliques" if score is None else f"{score:.3f}" for score in scores)
-        print_row(name, f"{graph.n_edges:,}", *cells, seconds(took), seconds(peers[0][0]))
+        print_row(name, f"{graph.n_edges:,}", *cells)
 
 
 def speed():
-    print_header("Graph", "Edges", "Largest degree", "Learned link", "beta=10", "Cover")
+    print_header("Graph", "Edges", "Largest degree", "Learned link", "beta=10", "LFM")
     made = {
-        "social with a hub": with_hub(sop.datasets.social(40_000), 10_000),
-        "a tenth of that": with_hub(sop.datasets.social(4_000), 1_000),
-        "planted with a hub": with_hub(sop.datasets.planted(26_000)[0], 10_000),
-        "a tenth of this": with_hub(sop.datasets.planted(2_600)[0], 1_000),
-        "complete": sop.Graph(np.ones((1000, 1000)) - np.eye(1000)),
-        "star": sop.Graph(nx.star_graph(100_000)),
-        "complete bipartite": sop.Graph(nx.complete_bipartite_graph(300, 300)),
+        "social, with a hub": with_hub(sop.datasets.social(40_000), 10_000),
+        "planted, with a hub": with_hub(sop.datasets.planted(26_000)[0], 10_000),
     }
-    for name, graph in [*made.items(), *public("Enron", "com-DBLP")]:
-        fit = partial(sop.clique_decomposition, graph, restarts=1)
-        runs = once(fit), once(partial(fit, beta=10)), once(partial(sop.clique_cover, graph))
-        cells = (seconds(took) + ", not converged" * (z.converged is False) for took, z in runs)
-        print_row(name, f"{graph.n_edges:,}", f"{np.diff(graph.indptr).max():,}", *cells)
+    for name, graph in [*made.items(), *public("Krogan", "Enron", "com-DBLP")]:
+        runs = (once(partial(sop.clique_decomposition, graph, beta=beta)) for beta in (None, 10))
+        cells = (seconds(took) + ", not converged" * (not z.converged) for took, z in runs)
+        sizes = f"{graph.n_edges:,}", f"{np.diff(graph.indptr).max():,}"
+        print_row(name, *sizes, *cells, seconds(lfm(graph)[0]))
+
+
+def shapes(m):
+    """Yield the name of each shape, and a graph of it with about `m` edges."""
+    joined, k = partial(sop.Graph.from_edges, directed=False), np.arange(m)
+    yield "star", joined(0 * k, k + 1)
+    yield "path", joined(k, k + 1)
+    left, right = np.random.default_rng(0).integers(m // 20, size=(2, m))
+    yield "random bipartite", joined(left, m + right)
+    side = round(m**0.5)
+    yield "complete bipartite", joined(k // side, m + k % side)
+    side = round((m / 3) ** (1 / 3))
+    line = diags_array([1.0, 1.0], offsets=[-1, 1], shape=(side, side))
+    yield "3-D mesh", sop.Graph(kronsum(kronsum(line, line), line))
+    yield "components of 5", sop.Graph(kron(eye_array(m // 10), 1 - np.eye(5)))
+    yield "complete", sop.Graph(1 - np.eye(round((2 * m) ** 0.5)))
+    yield "social, with a hub", with_hub(sop.datasets.social(m // 8, seed=1), m // 30)
+    planted = sop.datasets.planted(m // 12, seed=1)[0]
+    yield (
+        "planted, text names",
+        sop.Graph(planted.adjacency, names=[f"n{i}" for i in planted.names]),
+    )
+
+
+def growth():
+    print_header("Shape", "Edges", "Cover", "Learned link", "beta=10")
+    fit = partial(sop.clique_decomposition, restarts=1)
+    for (name, small), (_, large) in zip(shapes(30_000), shapes(300_000), strict=True):
+        cells = []
+        for find in (sop.clique_cover, fit, partial(fit, beta=10)):
+            before, after = (best_time(partial(find, graph), 2)[0] for graph in (small, large))
+            tenfold = 10 * (after / large.n_edges) / (before / small.n_edges)
+            cells.append(f"{seconds(after)}, {tenfold:.0f}x")
+        print_row(name, f"{large.n_edges:,}", *cells)
 
 
 def maximal():
@@ -195,7 +227,8 @@ def maximal():
 def main():
     nk.setNumberOfThreads(1)
     nk.setSeed(0, False)
-    tables = {table.__name__: table for table in (covers, actors, exact, quality, speed, maximal)}
+    parts = covers, actors, exact, quality, speed, growth, maximal
+    tables = {table.__name__: table for table in parts}
     small = sop.datasets.planted(100)[0]  # compile every kernel before the clock starts
     sop.clique_decomposition(small)
     sop.clique_decomposition(small, beta=10, exact=True)

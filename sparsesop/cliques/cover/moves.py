@@ -49,7 +49,7 @@ def search(graph: Topology, ledger: Ledger, until: int, work: int, repair_share:
         tally.clock += 1
         tally.work += 10
         if tally.n_cliques and uniform(ledger.random) >= repair_share:
-            c = wide(ledger.live[below(ledger.random, tally.n_cliques)])
+            c = wide(ledger.live[tally.clock % tally.n_cliques])  # in turn, which suits the cache
             if ledger.cliques[c].loss == 0:
                 drop(graph, ledger, c)
             else:

@@ -24,7 +24,7 @@ from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology
 
 RESTLESS_SHARE = 1e-3  # of the memberships, that may still move in a model at rest
-RUN_LENGTH = 2048
+RUN_LENGTH = 4096
 
 
 class Fit:
@@ -116,13 +116,14 @@ class Fit:
         tails, soonest = self._graph.tails[edges], np.full(self._graph.n_nodes, np.inf)
         np.minimum.at(soonest, tails, waits)
         first = waits == soonest[tails]
-        return edges[first][np.argsort(waits[first])]
+        return self._shuffled(edges[first], waits[first])
 
-    def _shuffled(self, targets: np.ndarray) -> np.ndarray:
-        """Shuffle runs of targets, and within each: a run's memory then stays in the cache."""
-        runs = np.array_split(targets, len(targets) // RUN_LENGTH + 1)
-        order = self._random.permutation(len(runs))
-        return np.concatenate([self._random.permutation(runs[i]) for i in order])
+    def _shuffled(self, targets: np.ndarray, waits: np.ndarray | None = None) -> np.ndarray:
+        """Shuffle runs of targets, whose memory fits the cache; order each by its random waits."""
+        waits = self._random.random(len(targets)) if waits is None else waits
+        runs = np.array_split(np.arange(len(targets)), len(targets) // RUN_LENGTH + 1)
+        runs = [runs[i] for i in self._random.permutation(len(runs))]
+        return targets[np.concatenate([run[np.argsort(waits[run])] for run in runs])]
 
     def _revise(self, move: int, targets: np.ndarray) -> None:
         by_node = NodeSets.none()
