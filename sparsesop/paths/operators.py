@@ -119,12 +119,15 @@ def _associate(
     def solve_block(lanes: slice, scratch: Scratch) -> None:
         own, count = z[:, lanes], lanes.stop - lanes.start
         limit = scratch.per_lane(np.maximum(allowed[lanes], TINY))
-        h = inverse.solve_dense(
-            walk.depart(own * per_arrival),
-            lambda norms, _: partition * norms.peak / limit,
-            choice,
-            scratch,
-        )
+
+        def departures() -> np.ndarray:
+            block = scratch.zeros("product")
+            np.multiply(own, per_arrival, out=block.reshape(len(r), -1)[:, :count])
+            return walk.depart(block, scratch.empty("rhs"))
+
+        h = inverse.solve(
+            departures, lambda norms, _: partition * norms.peak / limit, choice, scratch
+        ).x
         total = h.reshape(len(r), -1)[:, :count] / r
         y = inverse.solve_dense(
             own / r,

@@ -168,11 +168,14 @@ class Walk:
         scaled[faint.nodes] *= np.exp(faint.log_scale - faint.log_top)
         return scaled
 
-    def depart(self, x: np.ndarray) -> np.ndarray:
-        """Return W x, with the columns of faint nodes on their own scale."""
-        faint, plain = self.faint, x.copy()
-        plain[faint.nodes] = 0.0
-        return self.matrix.walk @ plain + faint.arcs.T @ x[faint.nodes]
+    def depart(self, x: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """Return W x, with the columns of faint nodes on their own scale. It uses up x."""
+        faint = self.faint
+        apart, x[faint.nodes] = x[faint.nodes], 0.0
+        multiply(self.matrix.walk, x, out)
+        if len(faint.nodes):
+            out += faint.arcs.T @ apart
+        return out
 
     def entering(self, node: int) -> tuple[np.ndarray, np.ndarray]:
         """Return the tails and weights of the arcs into a node, on the scale of `arrive`."""
