@@ -7,9 +7,16 @@ import numpy as np
 
 from sparsesop.errors import InputError
 from sparsesop.graph.edges import MAX_NODES, EdgeList, check_node_count
-from sparsesop.graph.sorting import Arcs, in_runs, merge_repeats, merged_pieces, sorted_runs
+from sparsesop.graph.sorting import (
+    Arcs,
+    in_runs,
+    index_type,
+    merge_repeats,
+    merged_pieces,
+    sorted_runs,
+)
 
-NARROW_INDEX: type[np.signedinteger] = np.int32  # serves while the count of arcs fits in it
+MANY_PAIRS = 1 << 22  # from which compiled mirroring of their weights repays its loading
 MIRROR_TOLERANCE = 1e-12  # relative difference within which an arc and its reverse weigh the same
 
 
@@ -45,8 +52,14 @@ def assemble(edges: EdgeList, directed: bool | None) -> Pattern:
         raise InputError("The affinities of a repeated edge add up to infinity. Rescale them.")
     if all(values is None or (values == 1).all() for values in arcs[1:]):
         arcs = Arcs(arcs.keys, None, None)
-    runs = [arcs] if directed else [arcs, *_reverses(arcs, bits)]
-    indptr, stored = _compressed(runs, len(edges.names), bits)
+    weighted = arcs.affinities is not None or arcs.costs is not None
+    if weighted and not directed and len(arcs.keys) >= MANY_PAIRS:
+        from sparsesop.graph.mirroring import mirrored
+
+        indptr, stored = mirrored(arcs, len(edges.names), bits)
+    else:
+        runs = [arcs] if directed else [arcs, *_reverses(arcs, bits)]
+        indptr, stored = _compressed(runs, len(edges.names), bits)
     return Pattern(indptr, *stored, bool(directed), len(arcs.keys), tuple(notes))
 
 
@@ -173,8 +186,8 @@ def _reverses(arcs: Arcs, bits: int) -> list[Arcs]:
 def _compressed(runs: list[Arcs], n_nodes: int, bits: int) -> tuple[np.ndarray, Arcs]:
     """Return the CSR row pointers of sorted runs, and their arcs keyed by target."""
     size = sum(len(run.keys) for run in runs)
-    index_type = NARROW_INDEX if max(size, n_nodes) <= np.iinfo(NARROW_INDEX).max else np.int64
-    indptr, stored = np.full(n_nodes + 1, size, index_type), runs[0].room(size, index_type)
+    kind = index_type(size, n_nodes)
+    indptr, stored = np.full(n_nodes + 1, size, kind), runs[0].room(size, kind)
     filled = node = 0
     for piece in merged_pieces(runs):
         nodes = np.arange(node, (piece.keys[-1] >> bits) + 1)  # whose rows start in this piece

@@ -13,6 +13,7 @@ import numpy as np
 
 RUN = 1 << 17  # arcs
 _SAMPLES_PER_RUN = 512
+NARROW_INDEX: type[np.signedinteger] = np.int32  # serves while the count of arcs fits in it
 
 
 class Arcs(NamedTuple):
@@ -41,6 +42,11 @@ class Arcs(NamedTuple):
             if own is not None:
                 own[start:stop] = given
         return stop
+
+
+def index_type(n_arcs: int, n_nodes: int) -> Any:
+    """Return the type of a CSR matrix's indices and row pointers."""
+    return NARROW_INDEX if max(n_arcs, n_nodes) <= np.iinfo(NARROW_INDEX).max else np.int64
 
 
 def in_runs(size: int) -> Iterator[slice]:

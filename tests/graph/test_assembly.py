@@ -56,21 +56,33 @@ def test_against_the_reference(rows, mirrored, kind, directed, run):
     assert graph.n_edges == sum(graph.directed or u <= v for u, v in expected[0])
 
 
-@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize(("directed", "many"), [(False, 0), (False, 10**6), (True, 0)])
 @pytest.mark.parametrize("n_edges", [63, 64, 127, 128, 900])
-def test_indices_widen_when_the_arcs_outgrow_them(monkeypatch, directed, n_edges):
+def test_indices_widen_when_the_arcs_outgrow_them(monkeypatch, directed, many, n_edges):
     """int8 stands in for int32."""
     sources, targets = np.transpose(np.triu_indices(50, 1))[:n_edges].T
     arguments = sources, targets, 1.0 + np.arange(n_edges)
     expected = sop.Graph.from_edges(*arguments, directed=directed)
-    monkeypatch.setattr(assembly, "NARROW_INDEX", np.int8)
+    monkeypatch.setattr(sorting, "NARROW_INDEX", np.int8)
     monkeypatch.setattr(sorting, "RUN", 16)
+    monkeypatch.setattr(assembly, "MANY_PAIRS", many)
     graph = sop.Graph.from_edges(*arguments, directed=directed)
     wide = len(expected.indices) > 127
     assert graph.indptr.dtype == graph.indices.dtype == (np.int64 if wide else np.int8)
     assert np.array_equal(graph.indptr, expected.indptr)
     assert (graph.adjacency != expected.adjacency).nnz == 0
     assert sop.Graph(graph).fingerprint() == graph.fingerprint()
+
+
+def test_compiled_mirroring_gives_the_same_bits(monkeypatch):
+    rng = np.random.default_rng(0)
+    affinities, costs = rng.random((2, 40, 40))
+    affinities[affinities < 0.9] = affinities[[0, 7, 39]] = affinities[:, [0, 7, 39]] = 0
+    np.fill_diagonal(affinities[10:20, 10:20], 2)
+    expected = sop.Graph(affinities, costs=costs, directed=False).fingerprint()
+    monkeypatch.setattr(assembly, "MANY_PAIRS", 0)
+    monkeypatch.setattr(sorting, "RUN", 16)
+    assert sop.Graph(affinities, costs=costs, directed=False).fingerprint() == expected
 
 
 def test_keys_hold_the_last_of_the_most_nodes():
