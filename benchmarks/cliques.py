@@ -29,6 +29,7 @@ FILES = {
     "STRING": "roads/4932.protein.physical.links.v12.0.txt.gz",
 }
 MOST_PERCOLATED = 12_000  # maximal cliques; networkx compares them in pairs
+MOST_LFM_NODES = 100_000  # on com-DBLP it had not finished after a minute
 once = partial(best_time, repeats=1)
 
 
@@ -164,6 +165,10 @@ def quality():
         )
         cells = ("too many cliques" if score is None else f"{score:.3f}" for score in scores)
         print_row(name, f"{graph.n_edges:,}", *cells)
+    for density in (0.8, 0.6):
+        drawn = (sop.datasets.planted(density=density, seed=seed) for seed in range(200, 220))
+        f1 = [best_match_f1(sop.clique_decomposition(graph), known) for graph, known in drawn]
+        print(f"20 planted graphs, p = {density}: least {min(f1):.3f}, mean {np.mean(f1):.3f}")
 
 
 def speed():
@@ -176,7 +181,8 @@ def speed():
         runs = (once(partial(sop.clique_decomposition, graph, beta=beta)) for beta in (None, 10))
         cells = (seconds(took) + ", not converged" * (not z.converged) for took, z in runs)
         sizes = f"{graph.n_edges:,}", f"{np.diff(graph.indptr).max():,}"
-        print_row(name, *sizes, *cells, seconds(lfm(graph)[0]))
+        peer = seconds(lfm(graph)[0]) if graph.n_nodes <= MOST_LFM_NODES else "left out"
+        print_row(name, *sizes, *cells, peer)
 
 
 def shapes(m):
