@@ -81,7 +81,7 @@ def _by_paths(model: SumOverPaths, dimensions: int, seed: int) -> np.ndarray:
     accumulate(arcs.indptr, chances)
     with np.errstate(over="ignore"):
         survival = np.exp(-model.theta * graph.costs[order].data)
-    steps = Steps(arcs.indptr, arcs.indices, chances, survival)
+    steps = Steps(arcs.indptr, arcs.indices, *np.array([chances, survival], np.float32))
     return principal_axes(settle(steps, START_SCALE * start, seed, runner.progress))[rank]
 
 
