@@ -51,7 +51,7 @@ class Plan:
             "chunk_size": whole_number(chunk_size, "chunk_size"),
             "rows": count,
             "columns": graph.n_nodes,
-            "sparsesop": __version__,
+            "sparsesop": _build(),
         }
         return cls(facts, listed)
 
@@ -89,10 +89,10 @@ class Plan:
 
     def tuned(self, model: Any) -> Any:
         """Set `model` up, and return its view for chunks: one thread each, with no time limit."""
-        if self.facts["sparsesop"] != __version__:
+        if self.facts["sparsesop"] != _build():
             raise InputError(
                 f"The job needs sparsesop {self.facts['sparsesop']}, and a worker has "
-                f"{__version__}. Install the same version everywhere."
+                f"{_build()}. Install the same version everywhere."
             )
         patient = model.with_options(solver=self.facts["chunk_solver"], time_budget=inf)
         return patient.prepare().with_options(n_jobs=1, progress=silent)
@@ -114,6 +114,13 @@ def whole_number(value: Any, name: str) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
         raise InputError(f"{name} is {value!r}. Give a whole number, 1 or more.")
     return int(value)
+
+
+def _build() -> str:
+    """Name the code that computes chunks, which can change while the version number stays."""
+    from sparsesop.paths.saved import CODE
+
+    return f"{__version__}+{CODE}"
 
 
 def _chunk_size(count: int, n_nodes: int, dense: bool) -> int:

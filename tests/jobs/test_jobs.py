@@ -135,6 +135,16 @@ def test_another_job_is_never_overwritten(model, tmp_path, chunk_files):
     assert chunk_files(tmp_path) == before
 
 
+def test_other_solver_code_reads_a_job_but_adds_nothing(model, tmp_path, monkeypatch):
+    run(model, tmp_path, nodes=[1, 2])
+    monkeypatch.setattr("sparsesop.paths.saved.CODE", "later")
+    with pytest.raises(sop.InputError, match="another job: sparsesop is"):
+        run(model, tmp_path, nodes=[1, 2])
+    with pytest.raises(sop.InputError, match="same version everywhere"):
+        jobs.JobFolder(tmp_path).plan.tuned(model)
+    assert sop.read_neighbors(tmp_path)[0].shape == (2, 300)
+
+
 @pytest.mark.parametrize("name", ["notes.txt", "chunks/000000.npz", "job/mine"])
 def test_the_users_files_are_never_overwritten(model, tmp_path, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)
