@@ -32,6 +32,7 @@ _HOMES = {
     "read_graph": "io",
     "read_labels": "io",
     "read_neighbors": "jobs",
+    "read_nodes": "io",
     "read_sets": "io",
 }
 _SUBPACKAGES = ("cliques", "datasets", "io", "jobs", "learn", "linalg", "plot")

@@ -11,7 +11,7 @@ _CGROUP_LIMITS = (("", "memory.max"), ("memory", "memory.limit_in_bytes"))  # ve
 
 
 def available_bytes() -> int:
-    """Return the free memory, or less under a control group's or an address-space limit."""
+    """Return the free memory, or less under a control group's limit or a `ulimit`."""
     import psutil
 
     room = [psutil.virtual_memory().available]
@@ -19,9 +19,9 @@ def available_bytes() -> int:
         process = psutil.Process()
         used = process.memory_info()
         room += [limit - (used.rss - used.shared) for limit in _control_group_limits()]
-        address_space = process.rlimit(psutil.RLIMIT_AS)[0]
-        if address_space != psutil.RLIM_INFINITY:
-            room.append(address_space - used.vms)
+        for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
+                room.append(limit - taken)
     return max(0, min(room))
 
 

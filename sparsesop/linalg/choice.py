@@ -196,6 +196,11 @@ class Planner:
     def _trial_seconds(self) -> float:
         return TRIAL_STEPS * self._step_seconds(Work(1, 0))
 
+    @property
+    def is_mesh(self) -> bool:
+        """Whether the graph has neither hubs nor the short paths of a small world."""
+        return self.iterative.matrix.is_small or (not self._has_hubs and self._rough.is_mesh)
+
     @lazy
     def _has_hubs(self) -> bool:
         return has_hubs(self.iterative.matrix)
@@ -249,7 +254,7 @@ class Planner:
         matrix = self.iterative.matrix
         size = matrix.n + matrix.walk.nnz
         usable = find_spec("pyamg") is not None and size < 2**31 and _fits(BYTES_PER_ARC * size)
-        return usable and matrix.balance is not None and not self._has_hubs
+        return usable and matrix.balance is not None and self.is_mesh
 
 
 def _fits(n_bytes: float) -> bool:

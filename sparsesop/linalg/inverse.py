@@ -77,7 +77,7 @@ class Inverse:
     @lazy
     def multigrid(self) -> MultigridSystem:
         """The multigrid solver."""
-        return MultigridSystem.of(self.matrix, self.diagonal.pivot)
+        return MultigridSystem.of(self.matrix, self.diagonal.pivot, smoothed=self.planner.is_mesh)
 
     @lazy
     def planner(self) -> Planner:

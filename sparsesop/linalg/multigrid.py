@@ -105,8 +105,8 @@ class MultigridSystem(System):
     columns: Cycle
 
     @classmethod
-    def of(cls, matrix: MMatrix, pivot: np.ndarray) -> "MultigridSystem":
-        """Build the hierarchy."""
+    def of(cls, matrix: MMatrix, pivot: np.ndarray, *, smoothed: bool) -> "MultigridSystem":
+        """Build the hierarchy. `smoothed` aggregates suit a mesh, and fill in elsewhere."""
         pyamg = require("pyamg", extra="solvers", purpose="solver='multigrid'")
         remedy = "Use solver='iterative'."
         if matrix.walk.nnz + matrix.n >= 2**31:
@@ -116,7 +116,7 @@ class MultigridSystem(System):
         scaled = (diags_array(scale) @ (diags_array(pivot) - _coupling(matrix.walk))).tocsr()
         scaled.indptr, scaled.indices = scaled.indptr.astype("i4"), scaled.indices.astype("i4")
         # Local weighting needs no spectral radius, which PyAMG draws from global random state.
-        smooth = None if has_hubs(matrix) else ("jacobi", {"weighting": "local", "omega": 4 / 3})
+        smooth = ("jacobi", {"weighting": "local", "omega": 4 / 3}) if smoothed else None
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             hierarchy = pyamg.smoothed_aggregation_solver(
                 scaled,

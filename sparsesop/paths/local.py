@@ -64,7 +64,7 @@ class Pusher:
             self._idle.append(space)
 
     def _workspace(self) -> push.Workspace:
-        """Return zeroed arrays, whose pages cost nothing until they are touched."""
+        """Return zeroed arrays, which the system fills only as their pages are touched."""
         n, index = len(self.tables.facts), self.tables.arcs[0][1].dtype
         slots = 1 + min(n, max(n // 4, LEAST_SLOTS))
         return push.Workspace(

@@ -96,6 +96,12 @@ def test_auto_weighs_graph_theta_and_work(graph, theta, columns, solver):
     assert Inverse(matrix_of(graph(), theta)).choose(Work(columns, 7)).solver == solver
 
 
+def test_a_small_world_without_hubs_is_no_mesh():
+    ends = np.random.default_rng(0).integers(0, 20_000, (2, 60_000))
+    assert not Inverse(matrix_of(Graph.from_edges(*ends, directed=False), 1e-5)).planner.is_mesh
+    assert Inverse(matrix_of(datasets.lattice(100), 1e-5)).planner.is_mesh
+
+
 @pytest.mark.parametrize("graph", [datasets.road(5000), datasets.social(5000, directed=True)])
 def test_a_numbering_is_a_permutation(graph):
     order, rank = local_numbering(graph.indptr, graph.indices)

@@ -46,6 +46,11 @@ class Cost:
         return self._triangles * self.triangle_flops
 
     @property
+    def is_mesh(self) -> bool:
+        """Whether the fill is that of three dimensions or fewer, and not that of a small world."""
+        return self.triangle_entries < 12 * self.n ** (4 / 3)
+
+    @property
     def held_bytes(self) -> int:
         """The memory of the finished factor."""
         return 8 * self.entries + 4 * self.listed_rows + 41 * self.n
