@@ -22,6 +22,13 @@ def generated(n):
     yield f"road, {n:,}", sop.datasets.road(n, seed=1)
 
 
+def weighted(n):
+    edges = sop.datasets.social(n, seed=2).edge_list()
+    values = np.random.default_rng(0).lognormal(size=len(edges.sources))
+    graph = sop.Graph.from_edges(edges.sources, edges.targets, values, directed=False)
+    yield f"social with log-normal weights, {n:,}", graph
+
+
 def real():
     for name, file in REAL.items():
         if path := data_file(f"large/{file}"):
@@ -67,7 +74,7 @@ def top_ten():
     print_header(
         "Top 10, theta 1", "tol", "Set-up", "Median", "Mean", "SciPy solve", "Ratio", "Largest hub"
     )
-    for name, graph in (*generated(1_000_000), *real()):
+    for name, graph in (*generated(1_000_000), *weighted(300_000), *real()):
         positions, peer = sample(graph, 101), SciPyRows(graph, 1.0)
         hub = graph.names_at([np.diff(graph.indptr).argmax()])[0]
         setup, prepared = best_time(lambda: sop.SumOverPaths(graph, 1.0).prepare(), 1)

@@ -10,6 +10,7 @@ from sparsesop.kernel import lean_kernel
 from sparsesop.linalg.lanes import like, load, prefetch, store
 
 AHEAD = 128  # stored entries between a prefetch and its use: about the latency of main memory
+WORTH_PREFETCHING = 200_000  # a shorter vector stays in the cache, and SciPy needs no compiling
 ENTRIES_AT_A_TIME = 1 << 17
 
 
@@ -30,10 +31,10 @@ def multiply(matrix: csr_array, x: np.ndarray, out: np.ndarray | None = None) ->
     """Return matrix @ x for a float64 block or vector."""
     if out is None:
         out = np.empty((matrix.shape[0], *x.shape[1:]))
-    if x.ndim == 1:
+    if x.ndim == 1 and len(x) < WORTH_PREFETCHING:
         out[:] = matrix @ x
     else:
-        _multiply(matrix.indptr, matrix.indices, matrix.data, x, out)
+        _multiply(matrix.indptr, matrix.indices, matrix.data, np.ascontiguousarray(x), out)
     return out
 
 

@@ -104,7 +104,7 @@ def largest_other(logs: np.ndarray, items: np.ndarray, others: np.ndarray) -> np
 def outer_of_logs(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Return exp(rows[i] + columns[j]), where a huge factor may make up for a tiny one."""
     if max(rows.max(), columns.max()) < 20:
-        return np.multiply.outer(np.exp(rows), np.exp(columns))
+        return np.exp(rows)[:, None] * np.exp(columns)
     return bounded_exp(np.add.outer(rows, columns))
 
 

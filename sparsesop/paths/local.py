@@ -12,7 +12,7 @@ from sparsesop.paths import push
 SECONDS_PER_WORK = 1e-8
 TASK_WORK = 4e6  # keeps each call of a kernel short, for progress and Ctrl-C
 FEW = 4  # more items share global solves, which makes those cheaper
-LEAST_SLOTS = 1 << 18
+LEAST_SLOTS = 1 << 20
 
 Attempt = Callable[[np.ndarray], tuple[float, int]]
 """Pushes for some items, by position, and returns the work done and the number that failed."""

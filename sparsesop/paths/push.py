@@ -149,13 +149,25 @@ def _begin(tables: Tables, space: Workspace, first: int, node: int) -> bool:
     return True
 
 
+@lean_step
+def _foreseen_work(state: np.ndarray, early: tuple[float, float], goal: float) -> float:
+    """Extrapolate a push's work to `goal`, as the power of its norm seen since an `early` state."""
+    power = np.log(state[WORK] / early[0]) / np.log(max(early[1] / state[NORM], 1.01))
+    return state[WORK] * (state[NORM] / goal) ** min(power, 1.0)
+
+
 @lean_part
 def _deepen(tables: Tables, space: Workspace, push: int, goal: float, budget: float) -> bool:
     """Push until the residual's norm is at most `goal`. Return whether room and budget lasted."""
     state, arcs = space.state[push], tables.arcs[push & 1]
     nodes, residual, settled = space.nodes[push], space.residual[push], space.settled[push]
     weight, ease, queue = space.weight[push], space.ease[push], space.queue
+    early = state[WORK], state[NORM]
     while state[NORM] > goal:
+        if state[WORK] < budget / 32:
+            early = state[WORK], state[NORM]
+        elif state[WORK] > budget / 8 and _foreseen_work(state, early, goal) > 1.5 * budget:
+            return False
         # Far from the goal, a lower threshold saves rounds; near it, a higher one saves pushes.
         threshold = state[URGENCY] * max(0.03, 0.5 * (goal / state[NORM]) ** 2)
         count, queued = int(state[COUNT]), 0
