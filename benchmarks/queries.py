@@ -111,7 +111,7 @@ def cores():
         nodes = graph.names_at(sample(graph, 256))
         model = _with_rows(graph, 1.0, nodes)
         one, two = (
-            best_time(lambda jobs=jobs: model.with_options(n_jobs=jobs).z_rows(nodes).shape, 2)[0]
+            best_time(lambda jobs=jobs: model.with_options(n_jobs=jobs).z_rows(nodes).shape, 4)[0]
             for jobs in (1, 2)
         )
         print_row(name, seconds(one), seconds(two), f"{one / two:.2f}x")

@@ -26,6 +26,7 @@ from sparsesop.paths.returns import Spreads
 SMALLEST_SCORE = 1e-300
 SHORTLISTED = 1 << 22  # entries of all the shortlists held at one time
 MAX_ATTEMPTS = 16
+SHORT_WALKS = 2.0  # in nodes visited
 
 
 class Lists(NamedTuple):
@@ -114,6 +115,12 @@ class Ranker:
             return spreads.sizes.log_mean
         return spreads.engine.memo.get(("log scales", spreads.marginals.error), spreads.log_scales)
 
+    @lazy
+    def scales(self) -> np.ndarray:
+        """exp(`logs`)."""
+        key = ("scales", self.covariance, self.spreads.marginals.error)
+        return self.spreads.engine.memo.get(key, lambda: bounded_exp(self.logs))
+
     def eps(self, best: np.ndarray) -> np.ndarray:
         """Return the accuracy promised to a list, given its best score."""
         tol = self.spreads.engine.tol
@@ -123,12 +130,17 @@ class Ranker:
         """Guess the error in K that each list can bear, from the paths of one arc."""
         marginals, tol = self.spreads.marginals, self.spreads.engine.tol
         logs, best = self.logs, np.zeros(len(sources))
+        partner = largest_other(logs, sources, self.spreads.nodes)
         for row, source in enumerate(sources):
             tails, weights = marginals.walk.entering(source)
             near = weights * marginals.per_arrival[source] / marginals.sums.leaving[tails]
             scores = (marginals.partition * near - 1) * bounded_exp(logs[source] + logs[tails])
             best[row] = scores[tails != source].max(initial=0.0)
-        largest = logs[sources] + largest_other(logs, sources, self.spreads.nodes)
+            if len(tails) > 20 * self.k and marginals.sums.leaving[source] < SHORT_WALKS:
+                # A hub's list holds its own neighbours. Other hubs need only be ruled out.
+                likely = tails[np.argpartition(scores, -4 * self.k)[-4 * self.k :]]
+                partner[row] = np.clip(logs[likely].max(), partner[row] - 4, partner[row])
+        largest = logs[sources] + partner
         allowed = np.where(best > 0, self.eps(best) / 8 * bounded_exp(-largest), 0.0)
         return np.maximum(allowed, max(1e-3 * tol, 2 * self.noise))
 
@@ -150,7 +162,7 @@ class Ranker:
             for row, values, source in zip(range(lanes.start, lanes.stop), rows, own, strict=True):
                 error, size = out.solve_error[row], sizes[source : source + 1]
                 high = values * (1 + noise) + (error + 3 * noise)  # K is at least -1
-                high *= outer_of_logs(size, self.logs)[0]
+                high *= outer_of_logs(size, self.logs, self.scales)[0]
                 high[source] = -np.inf
                 order = np.argpartition(high, max(0, len(high) - length - 1))
                 out.nodes[row] = kept = order[-length:]
