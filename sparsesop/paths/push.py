@@ -164,9 +164,9 @@ def _deepen(tables: Tables, space: Workspace, push: int, goal: float, budget: fl
     weight, ease, queue = space.weight[push], space.ease[push], space.queue
     early = state[WORK], state[NORM]
     while state[NORM] > goal:
-        if state[WORK] < budget / 32:
+        if state[WORK] < budget / 100:
             early = state[WORK], state[NORM]
-        elif state[WORK] > budget / 8 and _foreseen_work(state, early, goal) > 1.5 * budget:
+        elif state[WORK] > budget / 25 and _foreseen_work(state, early, goal) > 1.5 * budget:
             return False
         # Far from the goal, a lower threshold saves rounds; near it, a higher one saves pushes.
         threshold = state[URGENCY] * max(0.03, 0.5 * (goal / state[NORM]) ** 2)

@@ -153,3 +153,14 @@ def test_dense_reference_against_path_enumeration():
     arrivals = uses @ np.eye(3)[arcs[:, 1]]
     for counts, exact in ((arrivals, dense.covariance), (uses, dense.arc_covariance(*arcs.T))):
         np.testing.assert_allclose(np.cov(counts.T, aweights=weights, ddof=0), exact, atol=1e-9)
+
+
+@pytest.mark.parametrize("local", [False, True])
+def test_wide_indices_give_the_same_lists(local, monkeypatch):
+    narrow = sop.datasets.social(200, mean_degree=4, directed=True)
+    monkeypatch.setattr("sparsesop.graph.sorting.NARROW_INDEX", np.int8)  # as past 2^31 arcs
+    wide = sop.datasets.social(200, mean_degree=4, directed=True)
+    assert (narrow.indptr.dtype, wide.indptr.dtype) == (np.int32, np.int64)
+    models = [sop.SumOverPaths(graph, solver="iterative", local=local) for graph in (narrow, wide)]
+    assert models[0].most_similar(7) == models[1].most_similar(7)
+    np.testing.assert_array_equal(models[0].arc_flow().data, models[1].arc_flow().data)
