@@ -1,5 +1,7 @@
 """uvicorn's fast HTTP parser, with the bound on a request's head that its slow one has."""
 
+from typing import Any
+
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from sparsesop.service.limits import HEAD_BYTES
@@ -10,7 +12,7 @@ class BoundedProtocol(HttpToolsProtocol):
 
     _held = 0  # bytes since the parser last handed something over
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: Any) -> None:
         """Parse, and close a connection whose head has grown too long."""
         self._held += len(data)
         super().data_received(data)
