@@ -12,6 +12,7 @@ from sparsesop.graph import NodeNames
 from sparsesop.graph.name_stores import Texts, plain_integer
 from sparsesop.graph.numbering import Numbered, number_integers
 from sparsesop.io.arrow import from_numpy, string_buffers, strings, to_numpy
+from sparsesop.io.layout import CURRENCIES
 
 Fault = Callable[[int, str], InputError]
 """Makes the error for a problem in a row."""
@@ -147,6 +148,25 @@ def parse_numbers(cells: Any, fault: Fault, remedy: str = "") -> np.ndarray:
             cell = cells[int(extreme[lost])].as_py()[:60]
             raise fault(int(extreme[lost]), f"the weight {cell} is beyond float64. Rescale it.")
     return values
+
+
+def without_formatting(cells: Any, decimal: str | None, delimiter: str, fault: Fault) -> Any:
+    """Return plain numbers for those saved as a spreadsheet shows them: 12,5 % or $1,200.00."""
+    stored = (string_buffers(chunk)[0] for chunk in cells.chunks)
+    if not any((utf8.view(np.int8) <= ord("%")).any() for utf8 in stored):  # or beyond ASCII
+        return with_decimal_points(cells, decimal, delimiter, fault)
+    rows = {sign: first_true(pc.match_substring(cells, sign)) for sign in CURRENCIES}
+    used = sorted((row, sign) for sign, row in rows.items() if row is not None)
+    if len(used) > 1:
+        (_, first), (row, second) = used[:2]
+        raise fault(row, f"the weights are in both {first} and {second}. Use one currency.")
+    money = f"[{CURRENCIES}]"
+    bare = pc.replace_substring_regex(cells, rf"^{money}{_GAP}*([\d.,])", r"\1")
+    bare = pc.replace_substring_regex(bare, rf"(\d){_GAP}?(%|{money})$", r"\1")
+    plain = with_decimal_points(bare, decimal, delimiter, fault)
+    hundredths = pc.replace_substring_regex(plain, r"^([-+]?[\d.]+)$", r"\1e-2")
+    scaled = pc.if_else(pc.equal(hundredths, plain), cells, hundredths)  # else it will be refused
+    return pc.if_else(pc.ends_with(cells, "%"), scaled, plain)
 
 
 def with_decimal_points(cells: Any, decimal: str | None, delimiter: str, fault: Fault) -> Any:

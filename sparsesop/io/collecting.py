@@ -13,13 +13,15 @@ from sparsesop.io.cells import (
     first_empty,
     first_true,
     parse_numbers,
-    with_decimal_points,
+    without_formatting,
 )
 from sparsesop.io.growing import Growing
+from sparsesop.io.layout import CURRENCIES
 from sparsesop.io.options import Options
 from sparsesop.io.table import Table
 
 LARGE_FILE = 1 << 24  # bytes as stored, from which compiled kernels repay their loading
+_FORMATTED = rf"\d[^\w.]\d|[%{CURRENCIES}]"  # a decimal comma, a thousands' mark or a unit
 _REMEDY = (
     ", name the decimal mark with decimal= (--decimal), choose other columns with columns= "
     "(--columns), or pass weights='ignore'"
@@ -89,14 +91,14 @@ def collect(
                 try:
                     room[:] = parse_numbers(cells, fault, _REMEDY)
                 except InputError:
-                    if first_true(pc.match_substring_regex(cells, r"\d[^\w.]\d")) is None:
+                    if first_true(pc.match_substring_regex(cells, _FORMATTED)) is None:
                         raise
-                    del ends, numbers, room  # a decimal comma or a thousands' mark: start again
+                    del ends, numbers, room  # start again
                     return collect(table, end_columns, valued, typed, options, bipartite, True)
     values = pa.chunked_array(texts) if texts else numbers.values
     if texts and not layout.dictionaries:
         texts.clear()
-        values = with_decimal_points(values, options.decimal, layout.delimiter, table.fault)
+        values = without_formatting(values, options.decimal, layout.delimiter, table.fault)
         values = parse_numbers(values, table.fault, _REMEDY)
     return Contents(ends, values, pa.chunked_array(types) if types else None)
 

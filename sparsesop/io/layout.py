@@ -12,6 +12,7 @@ from sparsesop.io.source import Source
 
 SAMPLE_LINES = 400
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!")
+CURRENCIES = "$€£¥₹"
 _LONGEST_TITLE = 20  # lines
 _NUMBER = re.compile(r"[-+]?(?:(?:\d[\d.,]*+|[.,]\d++)(?:e[-+]?\d++)?|inf(?:inity)?)", re.I)
 _MISSING = {"nan", "na", "n/a", "#n/a", "null", "none", "?", "-"}
@@ -60,12 +61,17 @@ class Layout:
     def holds_numbers(self, column: int) -> bool:
         """Return whether most of a column's sampled cells that are filled are numbers."""
         cells = [row[column] for row in self.sample if len(row) > column and row[column]]
-        return 2 * sum(map(is_number, cells)) > len(cells)
+        return 2 * sum(map(is_amount, cells)) > len(cells)
 
 
 def is_number(cell: str) -> bool:
     """Return whether a cell is a number, with either decimal mark."""
     return _NUMBER.fullmatch(cell) is not None
+
+
+def is_amount(cell: str) -> bool:
+    """Return whether a cell is a number, or one that is shown as a percentage or as money."""
+    return is_number(cell.strip(f"%{CURRENCIES}").strip())
 
 
 def counts_columns(cells: list[str]) -> bool:
@@ -156,7 +162,7 @@ def _delimiter(lines: list[str]) -> str:
         scores["\t"] = 0  # mere padding
     best = max(scores, key=scores.__getitem__, default=" ")
     blanks = [line.split() for line in lines[len(lines) > 1 :]]
-    if best == "," and all(len(c) > 2 and is_number(c[-1]) for c in blanks):
+    if best == "," and all(len(c) > 2 and is_amount(c[-1]) for c in blanks):
         return "," if any("," in "".join(cells[:-1]) for cells in blanks) else " "  # "a b 0,5"
     if best == "\t" and all(is_number(cell) for cells in blanks for cell in cells):
         tabbed = [[cell.strip() for cell in line.split("\t")] for line in lines[len(lines) > 1 :]]
@@ -255,7 +261,7 @@ def _heads_matrix(cells: list[str], below: list[list[str]]) -> bool:
     return (
         whole
         and all(row[0] == name for row, name in zip(below, names, strict=False))
-        and all(is_number(cell) for cell in below[0][1:] if cell)
+        and all(is_amount(cell) for cell in below[0][1:] if cell)
     )
 
 
@@ -291,13 +297,13 @@ def _looks_like_header(cells: list[str], below: list[list[str]]) -> bool:
     if counts_columns(cells):
         worded = [not any(is_number(row[c]) for row in below if len(row) > c) for c in (0, 1)]
         return all(worded) or (any(worded) and len(below) > 2)
-    if any(map(is_number, cells)):
+    if any(map(is_amount, cells)):
         return False
     above_numbers = [
         cell
         for column, cell in enumerate(cells)
         if (filled := [row[column] for row in below if len(row) > column and row[column]])
-        and 10 * sum(map(is_number, filled)) >= 9 * len(filled)
+        and 10 * sum(map(is_amount, filled)) >= 9 * len(filled)
         and cell.casefold() not in {"", *_MISSING}
     ]
     if any(weight_kind(cell) or is_time(cell) for cell in above_numbers):

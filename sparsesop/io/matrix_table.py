@@ -6,7 +6,7 @@ import pyarrow as pa
 from sparsesop.errors import InputError
 from sparsesop.graph.edges import EdgeList
 from sparsesop.io.arrow import from_numpy
-from sparsesop.io.cells import parse_numbers, typed_names, with_decimal_points
+from sparsesop.io.cells import parse_numbers, typed_names, without_formatting
 from sparsesop.io.npz import stored_matrix_edges
 from sparsesop.io.options import Options
 from sparsesop.io.source import Source
@@ -48,7 +48,7 @@ def read_matrix_table(source: Source, options: Options) -> EdgeList:
     def fault(cell: int, problem: str) -> InputError:
         return table.fault(cell // n_nodes, problem)
 
-    cells = with_decimal_points(pa.chunked_array(chunks), options.decimal, layout.delimiter, fault)
+    cells = without_formatting(pa.chunked_array(chunks), options.decimal, layout.delimiter, fault)
     remedy = "; where there is no edge, write 0 among affinities and inf among costs"
     matrix = parse_numbers(cells, fault, remedy).reshape(n_nodes, n_nodes)
     edges = stored_matrix_edges(matrix, source, options, titles and typed_names(titles))

@@ -268,3 +268,34 @@ def test_other_sources(saved, edges_of, monkeypatch, tmp_path):
     odd = saved(CLEAN, "it's [a] *; DROP.csv")
     for path in (frame, tmp_path / "edges", "-", io.StringIO(CLEAN), archive / "one", odd):
         assert edges_of(sop.read_graph(path)) == EDGES
+
+
+@pytest.mark.parametrize("header", ["", "A;B;Overlap\n", "Source;Target;Overlap\n"])
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (("5%", "12.5%", "0.3"), [0.05, 0.125, 0.3]),
+        (("5 %", "12,5\xa0%", "100 %"), [0.05, 0.125, 1]),
+        (("$1,200.00", " $ 3.50 ", "$.25"), [1200, 3.5, 0.25]),
+        (("1.200,00 €", "3,50 €", "7 €"), [1200, 3.5, 7]),
+    ],
+)
+def test_percentages_and_money_are_weights(header, cells, values):
+    text = header + 'a;b;"{}"\nb;c;"{}"\nc;d;"{}"\n'.format(*cells)
+    for delimiter in ";,":
+        graph = sop.read_graph(io.StringIO(text.replace(";", delimiter)))
+        assert list(graph.names) == list("abcd")
+        assert graph.adjacency.diagonal(1).tolist() == values
+
+
+def test_a_matrix_may_hold_percentages():
+    graph = sop.read_graph(io.StringIO(",a,b,c\na,0%,5%,0\nb,5%,0,7%\nc,0,7%,0\n"))
+    assert graph.adjacency.diagonal(1).tolist() == [0.05, 0.07]
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"), [("£4", r"both \$ and £"), ("1e2%", "'1e2%' is not"), ("%", "'%' is not")]
+)
+def test_unclear_units_are_refused(cell, cause):
+    with pytest.raises(sop.InputError, match=f"line 4: .*{cause}"):
+        sop.read_graph(io.StringIO(f"from,to,paid\na,b,$1\nb,c,$2\nc,d,{cell}\n"))
