@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CoercionError, CycloptsError, Parameter, UnusedCliTokensError
 
 from sparsesop import __version__
 from sparsesop.cli import report
@@ -49,8 +49,7 @@ def run(tokens: Sequence[str]) -> int:
             command(*bound.args, **bound.kwargs)
             sys.stdout.flush()
     except CycloptsError as error:
-        error.verbose = False
-        return _fail(f"{str(error).strip()} Add --help to see the options.", BAD_INPUT)
+        return _fail(f"{_misuse(error)} Add --help to see the options.", BAD_INPUT)
     except BudgetError as error:
         return _fail(str(error), TOO_LARGE)
     except MemoryError:
@@ -77,6 +76,17 @@ def _app() -> App:
     for rank, command in enumerate(COMMANDS):
         app.command(command, sort_key=rank)
     return app
+
+
+def _misuse(error: CycloptsError) -> str:
+    """Return the parser's complaint, with the remedy for two common slips."""
+    error.verbose = False
+    if isinstance(error, UnusedCliTokensError):
+        spare = " ".join(error.unused_tokens or ())
+        return f"{spare!r} is more than the command takes. Quote a path or name that has spaces."
+    if isinstance(error, CoercionError) and error.argument and error.argument.name == "--output":
+        return f"{str(error).strip()} To name a file, use --out."
+    return str(error).strip()
 
 
 def _fail(message: str, code: int) -> int:

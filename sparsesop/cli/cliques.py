@@ -86,7 +86,7 @@ def cliques(
     output.check(graph)
     check_plot(plot, graph)
     if save is not None:
-        store.check_destination(save)
+        store.check_destination(save, "cliques")
     source = open_graph(graph, reading)
     with _SearchGuard() as guard:
         options = _given(steps=steps, seed=seed, progress=guard.progress)
@@ -99,12 +99,13 @@ def cliques(
             report.say(f"Link: {', '.join(f'{k} {v:.3g}' for k, v in found.link.items())}.")
         if source.n_edges and not len(found):
             report.say(f"{_why_none(beta, source.weighted)} --cover describes any graph.")
-        _write(found, output, soft=not (covering or exact))
         if save is not None:
             found.save(save)
             report.say(f"Saved {save}.")
         if plot is not None:
             save_plot(sop.plot.clique_overview(source, found), plot)
+        # Last, since a reader that closes the pipe ends the command.
+        _write(found, output, soft=not (covering or exact))
 
 
 def _why_none(beta: float | None, weighted: bool) -> str:
@@ -130,7 +131,7 @@ def _write(found: "CliqueMatrix", output: Output, *, soft: bool) -> None:
             shown = SCREENFUL
             report.say(f"The largest {shown} of {len(found):,} follow; --out gives them all.")
         members = [
-            ", ".join(map(str, names)) for names, _ in zip(found, range(shown), strict=False)
+            ", ".join(map(_listed, names)) for names, _ in zip(found, range(shown), strict=False)
         ]
         output.write({"clique": np.arange(shown), "size": found.sizes[:shown], "nodes": members})
         return
@@ -139,6 +140,10 @@ def _write(found: "CliqueMatrix", output: Output, *, soft: bool) -> None:
     if soft:
         columns["probability"] = found.probabilities.data[found.probabilities.data > 0.5]
     output.write(columns)
+
+
+def _listed(name: Any) -> str:
+    return repr(name) if isinstance(name, str) and "," in name else str(name)
 
 
 class _SearchGuard:

@@ -120,9 +120,16 @@ def _run(
     **request: Any,
 ) -> None:
     from sparsesop.io import read_nodes
+    from sparsesop.io.results import FORMATS
     from sparsesop.jobs.folder import check_destination
 
     shard = _parse_shard(running.shard)
+    like_table = re.search(rf"(?i)\.({'|'.join(FORMATS)}|xlsx)(\.(gz|bz2|xz))?$", running.out.name)
+    if like_table and not running.out.is_dir():
+        raise InputError(
+            f"--out names the job's folder, but {running.out} looks like a file. Give a folder, "
+            f"then run `sparsesop export FOLDER --out {running.out}`."
+        )
     check_destination(running.out)
     source = open_source(graph, reading)
     names, encoding = graph_of(source).names, reading.encoding

@@ -1,5 +1,6 @@
 """Where a command's data goes, and in what form."""
 
+import codecs
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -60,7 +61,7 @@ class Output:
     def check(self, *inputs: str | Path | None) -> None:
         """Before the work, refuse a destination that cannot be written or is one of `inputs`."""
         check_writable(self.path, *inputs)
-        if self.output == "parquet" and self.on_screen:
+        if self.format == "parquet" and self.on_screen:
             raise InputError("Parquet is not text. Name a file with --out.")
 
     def write(self, columns: Mapping[str, Any]) -> None:
@@ -84,16 +85,16 @@ class Output:
         self._confirm()
 
     @contextmanager
-    def stream(self) -> Iterator[IO[str]]:
+    def stream(self) -> Iterator[Any]:
         """Open the destination for text that is not a table."""
-        from sparsesop.io import atomic_write
+        from sparsesop.io.results import compressed_write
 
         if self.path is None:
             report.clear()
             yield sys.stdout
             return
-        with atomic_write(self.path, "w") as file:
-            yield file
+        with compressed_write(self.path) as file:
+            yield codecs.getwriter("utf-8")(file)
         self._confirm()
 
     def _confirm(self) -> None:

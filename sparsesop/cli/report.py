@@ -28,6 +28,7 @@ class _Log(_Silence):
 
     def __init__(self) -> None:
         self.starts: dict[str, tuple[float, int]] = {}
+        self.under_way: set[str] = set()
         self.last_line = 0.0
 
     def say(self, text: str) -> None:
@@ -36,13 +37,24 @@ class _Log(_Silence):
     def progress(self, task: str, done: int, total: int) -> None:
         now = monotonic()
         began, done_before = self.starts.setdefault(task, (now, done))
-        pause = max(LOG_INTERVAL, (now - began) / 20)
         if done >= total or done < done_before:
             del self.starts[task]
-        elif done > done_before and now - max(began, self.last_line) >= pause:
-            self.last_line = now
-            left = timedelta(seconds=round((now - began) * (total - done) / (done - done_before)))
-            self.say(f"{task}: {done / total:.0%}, about {left} left")
+            self.under_way.discard(task)
+        elif done > done_before:
+            spent, estimate = now - began, ""
+            if task in self.under_way:
+                estimate = f", {_time_left(spent, done - done_before, total - done)} left"
+            else:  # the first step may have compiled, so the rate is taken from its end
+                self.under_way.add(task)
+                self.starts[task] = now, done
+            if now - max(began, self.last_line) >= max(LOG_INTERVAL, spent / 20):
+                self.last_line = now
+                self.say(f"{task}: {done / total:.0%}{estimate}")
+
+
+def _time_left(seconds: float, done: int, to_do: int) -> str:
+    left = round(1000 * seconds) * to_do // (1000 * done)  # in integers, which cannot overflow
+    return "over a year" if left > 365 * 86400 else f"about {timedelta(seconds=left)}"
 
 
 class _Terminal(_Silence):

@@ -6,7 +6,7 @@ import json
 import lzma
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from io import TextIOBase
 from pathlib import Path
@@ -24,6 +24,11 @@ from sparsesop.io.arrow import from_numpy, string_buffers, strings
 from sparsesop.io.atomic import atomic_write
 
 FORMATS = ("csv", "tsv", "json", "parquet")
+_UNWRITTEN = {  # CSV under such a suffix would only look like a damaged file
+    "xlsx", "xls", "ods", "numbers", "docx", "png", "svg", "pdf", "jpg", "jpeg", "html", "xml",
+    "zip", "zst", "tar", "npy", "npz", "mat", "mtx", "pkl", "pickle", "h5", "hdf5", "feather",
+    "arrow", "sqlite", "db", "jsonl", "ndjson", "gml", "graphml", "gexf", "dot",
+}  # fmt: skip
 _ROWS_AT_ONCE = 1 << 18
 _COMPRESSORS: dict[str, Callable[[Any], Any]] = {
     ".gz": lambda file: gzip.GzipFile("", "wb", 6, file, mtime=0),
@@ -66,17 +71,28 @@ def table_writer(
     if format not in FORMATS:
         raise InputError(f"format is {format!r}. Give one of {', '.join(FORMATS)}.")
     with ExitStack() as stack:
-        stream = stack.enter_context(atomic_write(destination)) if is_path else destination
-        if is_path and (compress := _COMPRESSORS.get(Path(destination).suffix.lower())):
-            stream = stack.enter_context(compress(stream))
+        stream = stack.enter_context(compressed_write(destination)) if is_path else destination
         writer = _parquet_writer(stream) if format == "parquet" else _text_writer(stream, format)
         yield stack.enter_context(writer)
 
 
+@contextmanager
+def compressed_write(path: str | os.PathLike[str]) -> Iterator[Any]:
+    """Open a binary file as `atomic_write` does, and compress it if its suffix says so."""
+    compress = _COMPRESSORS.get(Path(path).suffix.lower(), nullcontext)
+    with atomic_write(path) as file, compress(file) as stream:
+        yield stream
+
+
 def format_of(path: str | os.PathLike[str]) -> str:
-    """Return the format that a path's suffix names, else ``"csv"``."""
-    path = Path(os.fspath(path).lower())
-    suffix = (path.with_suffix("") if path.suffix in _COMPRESSORS else path).suffix[1:]
+    """Return the format that a path's suffix names, else ``"csv"``; refuse one not written."""
+    name = Path(os.fspath(path).lower())
+    suffix = (name.with_suffix("") if name.suffix in _COMPRESSORS else name).suffix[1:]
+    if suffix in _UNWRITTEN:
+        raise InputError(
+            f"{os.fspath(path)} ends in .{suffix}, which is no format that tables are written in. "
+            "End it in .csv, which spreadsheets open, or in .tsv, .json or .parquet."
+        )
     return suffix if suffix in FORMATS else "parquet" if suffix == "pq" else "csv"
 
 

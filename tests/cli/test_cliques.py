@@ -99,3 +99,15 @@ def test_ctrl_c_writes_the_best_cover_so_far(cli, monkeypatch, how):
     written = pd.read_csv("cover.csv").groupby("clique").node.agg(list)
     assert sop.CliqueMatrix.from_sets(written).is_exact(graph)
     assert signal.getsignal(signal.SIGINT) is handler
+
+
+def test_a_saved_model_is_refused_as_the_destination_before_the_work(cli):
+    cli("prepare", "example", "--out", "model")
+    done = cli("cliques", "example", "--save", "model")
+    assert done.code == 2
+    assert done.err.startswith("Error: model holds a saved 'model'.")
+
+
+def test_a_name_with_a_comma_stands_apart_in_the_table(cli):
+    Path("g.csv").write_text('from,to\n"Ng, Jr.",Ann\n')
+    assert cli("cliques", "g.csv", "--cover").out.endswith("Ann, 'Ng, Jr.'\n")

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import io
 import json
 import re
@@ -11,7 +12,8 @@ import pyarrow.parquet
 import pytest
 
 import sparsesop as sop
-from sparsesop.cli import report
+from sparsesop.cli import app, report
+from sparsesop.cli.output import Output
 
 HALVING = ("--theta", log(2))
 
@@ -214,9 +216,62 @@ def test_work_past_the_budget_has_its_own_exit_code(cli):
 
 
 def test_a_log_gets_lines_of_progress_with_the_time_left(capsys, monkeypatch):
-    clock = iter([0.0, 1.0, 20.0, 21.0, 80.0])
+    clock = iter([0.0, 2.0, 20.0, 21.0, 80.0])
     monkeypatch.setattr(report, "monotonic", lambda: next(clock))
     with report.reporting(quiet=False):
         for done in (60, 61, 70, 71, 100):
             report.progress("Work", done, 100)
     assert capsys.readouterr().err == "Work: 70%, about 0:01:00 left\n"
+
+
+@pytest.mark.parametrize(
+    ("total", "left"), [(11, "about 0:01:30"), (10**15, "over a year"), (10**400, "over a year")]
+)
+def test_the_time_left_leaves_out_a_slow_start(capsys, monkeypatch, total, left):
+    clock = iter([0.0, 50.0, 60.0])
+    monkeypatch.setattr(report, "monotonic", lambda: next(clock))
+    with report.reporting(quiet=False):
+        for done in range(3):
+            report.progress("Work", done, total)
+    first, second = capsys.readouterr().err.splitlines()
+    assert first == f"Work: {1 / total:.0%}"
+    assert second.endswith(f"%, {left} left")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        ("info my edges.csv", "'edges.csv' is more .* Quote a path"),
+        ("similar example lime --output top.csv", "use --out\\."),
+        ("similar example lime --out top.xlsx", "End it in .csv"),
+        ("betweenness example --out top.png", "End it in .csv"),
+        ("neighbors example --out top.csv", "export FOLDER --out top.csv"),
+        ("rows example --out top.tsv.gz", "export FOLDER --out top.tsv.gz"),
+    ],
+)
+def test_common_slips_get_their_remedy_before_any_work(cli, arguments, remedy):
+    done = cli(*arguments.split())
+    assert done.code == 2
+    assert re.match(f"Error: .*{remedy}", done.err)
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize("form", ["table", "json", "csv"])
+def test_every_form_is_compressed_as_its_suffix_says(cli, form):
+    ask = ("info", write("g.csv", "Zoë,b\nb,c\n"), "--output", form)
+    assert cli(*ask, "--out", "facts.gz").code == 0
+    assert gzip.decompress(Path("facts.gz").read_bytes()).decode() == cli(*ask).out
+
+
+@pytest.mark.parametrize(
+    "arguments", ["similar example lime", "betweenness example", "cliques example --cover --save z"]
+)
+def test_a_closed_pipe_loses_no_file(cli, monkeypatch, arguments):
+    def closed(*_):
+        raise BrokenPipeError
+
+    monkeypatch.setattr(Output, "write", closed)
+    monkeypatch.setattr(app, "_drop_output", lambda: None)
+    assert cli(*arguments.split(), "--plot", "x.svg").code == 141
+    assert Path("x.svg").exists()
+    assert Path("z/manifest.json").exists() == ("--save" in arguments)
