@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 SOLVERS = ("auto", "iterative", "direct", "multigrid")
 NEGLIGIBLE = 0.03  # seconds of iteration that are not worth loading another solver to save
 NARROW = 2  # up to this many columns go one at a time, not as a block
+CACHED_BLOCK = 50_000  # below this many rows, a block's vectors stay in the cache
 TRIAL_DIGITS = 4
 TRIAL_STEPS = 40
 _ANALYSING = Lock()
@@ -163,7 +164,7 @@ class Planner:
 
     def iteration_seconds(self, work: Work, steps_per_digit: float) -> float:
         """Return the time of the iteration; each round adds about three steps of overhead."""
-        rounds = ceil(work.digits / (14 if self.iterative.double else 6.5))
+        rounds = ceil(work.digits / (14 if self.iterative.double else 7))
         return self._step_seconds(work) * (steps_per_digit * work.digits + 3 * rounds)
 
     @lazy
@@ -220,6 +221,7 @@ class Planner:
     def _step_seconds(self, work: Work) -> float:
         n, arcs = self.iterative.matrix.n, self.iterative.matrix.walk.nnz
         block = (1.6e-9 * arcs + 2.6e-8 * n) * (1.8 if self.iterative.double else 1.0)
+        block *= 0.6 if n < CACHED_BLOCK else 1.0
         return work.weigh(4e-5 + 1.1e-9 * arcs + 1e-8 * n, 4e-5 + block)
 
     def _direct_seconds(self, work: Work, cost: "Cost", factored: bool) -> float:

@@ -44,7 +44,7 @@ def z_lines(
         return out
     choice = inverse.choose(work_of(len(nodes), tol))
     remedy = "Ask for fewer nodes, loosen tol or raise theta."
-    inverse.runner.require_time(choice.seconds, f"Solving for {len(nodes):,} nodes", remedy)
+    inverse.runner.require_time(choice.seconds, f"Solving for {len(nodes):,} of the nodes", remedy)
     reach = longest_walk(inverse, choice, len(nodes))
     # A residual that has spread is better bounded by its peak, times the largest entry of Z' 1.
     by_peak = rows and len(nodes) > NARROW and choice.solver != "direct"

@@ -70,7 +70,7 @@ class Inverse:
         from sparsesop.linalg.direct import factorise
 
         analysis = self.planner.required_analysis()
-        remedy = "Use solver='iterative'."
+        remedy = "Raise theta, or try solver='iterative'."
         self.runner.require_time(analysis.factor_seconds, "Factorising I - W", remedy)
         return DirectSystem(factorise(self.matrix, analysis, progress=self.runner.progress))
 

@@ -59,6 +59,6 @@ class MMatrix:
 def usable_balance(weights: np.ndarray) -> np.ndarray | None:
     """Return positive weights centred on 1, or None if their spread is too wide to exploit."""
     low, high = float(weights.min()), float(weights.max())
-    if not low >= max(high / BALANCE_RANGE, 1e-290):
+    if not (high < np.inf and low >= max(high / BALANCE_RANGE, 1e-290)):
         return None
     return weights / (np.sqrt(low) * np.sqrt(high))

@@ -58,8 +58,11 @@ def refine(
         if (stuck & (missing > 1)).any():
             sturdier = system.sturdier()
             system, idle = (sturdier, 0) if sturdier else (system, idle + 1)
+    worst = missing.max()
+    how = (
+        f"with an error bound {worst:.1e} times too large" if worst < 1e100 else "far from its goal"
+    )
     raise ConvergenceError(
-        f"The solve stalled with an error bound {np.nan_to_num(missing, nan=np.inf).max():.1e} "
-        "times too large. I - W is nearly singular, as a very small theta or costs near zero make "
-        f"it: {system.remedy}."
+        f"The solve stalled {how}. I - W is nearly singular, as a very small theta or costs near "
+        f"zero make it: {system.remedy}."
     )

@@ -26,6 +26,10 @@ class Runner:
 
     def __post_init__(self) -> None:
         check_n_jobs(self.n_jobs)
+        if not callable(self.progress):
+            raise InputError(
+                f"progress is {self.progress!r}. Give a function of (task, done, total), or None."
+            )
         if not (isinstance(self.time_budget, Real) and 0 < float(self.time_budget) <= inf):
             raise InputError(
                 f"time_budget is {self.time_budget!r}. Give a positive number of seconds, or inf."

@@ -33,7 +33,9 @@ def choose_solver(inverse: Inverse, marginals: Marginals, allowed: np.ndarray) -
     work = Work(len(allowed), max(digits, 2.0), 2 if inverse.matrix.balance is None else 1)
     choice = marginals.choose(inverse, work)
     remedy = "Ask for fewer nodes, loosen tol or raise theta."
-    inverse.runner.require_time(choice.seconds, f"Solving for {len(allowed):,} nodes", remedy)
+    inverse.runner.require_time(
+        choice.seconds, f"Solving for {len(allowed):,} of the nodes", remedy
+    )
     return choice
 
 

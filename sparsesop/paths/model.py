@@ -26,6 +26,7 @@ from sparsesop.paths.settings import (
     check_choice,
     check_reference,
     default_theta,
+    is_number,
 )
 from sparsesop.paths.temperature import find_theta
 from sparsesop.paths.walk import Walk
@@ -262,6 +263,8 @@ class SumOverPaths:
 
     def choose_solver(self, n_rows: int) -> Choice:
         """Return the solver that `z_rows` would use for that many rows, and the reason."""
+        if not (is_number(n_rows) and n_rows >= 1):
+            raise InputError(f"n_rows is {n_rows!r}. Give a number of rows, 1 or more.")
         return self._engine.inverse.choose(work_of(n_rows, self.settings.tol))
 
     def prepare(self) -> "SumOverPaths":

@@ -21,6 +21,7 @@ from sparsesop.paths.pairs import pair_block, require_margin
 from sparsesop.paths.returns import Spreads
 
 Product = Callable[[np.ndarray], np.ndarray]
+LARGEST = 1e250  # leaves room for sums over all paths
 
 
 def as_operator(engine: Engine, measure: str) -> LinearOperator:
@@ -37,10 +38,12 @@ def as_operator(engine: Engine, measure: str) -> LinearOperator:
             if np.iscomplexobj(x):
                 return multiply(x.real) + 1j * multiply(x.imag)
             columns = x.reshape(len(order), -1).take(order, axis=0).astype(float, copy=False)
-            if not np.isfinite(columns).all():
-                raise InputError("The vector holds NaN or infinity. Give finite numbers.")
             if columns.size == 0:
                 return np.zeros(x.shape)
+            if not max(columns.max(), -columns.min()) < LARGEST:
+                raise InputError(
+                    f"The vector holds NaN, infinity or a number beyond {LARGEST:g}. Scale it down."
+                )
             return product(columns).take(rank, axis=0).reshape(x.shape)
 
         return multiply

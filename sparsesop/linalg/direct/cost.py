@@ -66,8 +66,9 @@ class Cost:
 
     @property
     def analysis_seconds(self) -> float:
-        """The time to order and analyse."""
-        return 3e-4 + 2e-7 * self.n + 4e-8 * self.arcs + 2e-9 * self.triangle_entries
+        """The time to order and analyse. Minimum degree labours in a small world."""
+        per_arc = 4e-8 if self.is_mesh else 4e-7
+        return 3e-4 + 2e-7 * self.n + per_arc * self.arcs + 2e-9 * self.triangle_entries
 
     @property
     def factor_seconds(self) -> float:
