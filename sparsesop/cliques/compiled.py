@@ -1,8 +1,4 @@
-"""What every clique kernel shares: how it is compiled, and its random numbers.
-
-These kernels pass large tuples of arrays to small steps, millions of times a second. They allocate
-nothing, so Numba's reference counting, which would take most of that time, is switched off.
-"""
+"""What every clique kernel shares: its integers, its records and its random numbers."""
 
 from typing import Any
 

@@ -7,6 +7,15 @@ import numpy as np
 from scipy.sparse import csc_array
 
 
+def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """Return the ranges with these starts and sizes, one after another.
+
+    >>> spans(np.array([7, 0, 2]), np.array([2, 0, 3])).tolist()
+    [7, 8, 2, 3, 4]
+    """
+    return np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
+
+
 class NodeSets(NamedTuple):
     """Set c is ``members[indptr[c]:indptr[c + 1]]``; the types are int64 and int32."""
 
@@ -59,9 +68,7 @@ class NodeSets(NamedTuple):
 
     def entries(self, chosen: np.ndarray) -> np.ndarray:
         """Return the positions in `members` of the `chosen` sets, one set after another."""
-        sizes = self.sizes[chosen]
-        shift = self.indptr[:-1][chosen] - (np.cumsum(sizes) - sizes)
-        return np.arange(sizes.sum()) + np.repeat(shift, sizes)
+        return spans(self.indptr[:-1][chosen], self.sizes[chosen])
 
     def select(self, chosen: np.ndarray) -> "NodeSets":
         """Return the sets that an index array or a mask picks."""

@@ -13,7 +13,7 @@ from scipy.sparse import csc_array, csr_array
 from sparsesop.cliques.covariance.chordal import perfect_cliques
 from sparsesop.cliques.matrix import CliqueMatrix
 from sparsesop.cliques.maximal import list_maximal
-from sparsesop.cliques.sets import NodeSets
+from sparsesop.cliques.sets import NodeSets, spans
 from sparsesop.cliques.structure import as_cliques
 from sparsesop.cliques.topology import build_topology
 from sparsesop.graph import Graph
@@ -129,8 +129,7 @@ def _suffixes(cliques: NodeSets) -> NodeSets:
     """Return, for each member of each clique, that member and those after it."""
     starts = np.arange(len(cliques.members))
     sizes = cliques.indptr[1:][cliques.labels] - starts
-    places = np.arange(sizes.sum()) + np.repeat(starts - (np.cumsum(sizes) - sizes), sizes)
-    return NodeSets.of_sizes(sizes, cliques.members[places])
+    return NodeSets.of_sizes(sizes, cliques.members[spans(starts, sizes)])
 
 
 @lean_step

@@ -20,7 +20,7 @@ from sparsesop.cliques.decomposition.model import (
 )
 from sparsesop.cliques.decomposition.moves import FOUND, MERGE, REFIT, SPLIT, UNEXPLAINED, revise
 from sparsesop.cliques.decomposition.sweep import sweep
-from sparsesop.cliques.sets import NodeSets
+from sparsesop.cliques.sets import NodeSets, spans
 from sparsesop.cliques.topology import Topology
 
 RESTLESS_SHARE = 1e-3  # of the memberships, that may still move in a model at rest
@@ -100,8 +100,7 @@ class Fit:
         return np.flatnonzero(self.model.columns["length"][: self.facts["n_columns"]])
 
     def _positions(self, chosen: np.ndarray) -> np.ndarray:
-        start, length = self.model.columns["start"][chosen], self.model.columns["length"][chosen]
-        return np.arange(length.sum()) + np.repeat(start - (np.cumsum(length) - length), length)
+        return spans(self.model.columns["start"][chosen], self.model.columns["length"][chosen])
 
     def _unexplained_edges(self) -> np.ndarray:
         """Return the edges that may found a column, in a random order that favours sure ones.
