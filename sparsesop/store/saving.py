@@ -76,16 +76,19 @@ def save(
 def check_destination(path: str | os.PathLike[str], kind: str | None = None) -> set[str]:
     """Refuse a path that holds anything but a saved `kind`; return the files of that one."""
     folder = Path(os.path.expanduser(path))
-    if is_saved(folder):
-        try:
-            manifest = read_manifest(folder)
-        except InputError as error:
-            raise InputError(f"Nothing was overwritten. {error}") from None
-        if kind not in (None, manifest["kind"]):
-            raise InputError(f"{folder} holds a saved {manifest['kind']!r}. {_REMEDY}")
-        return {entry["file"] for entry in manifest["arrays"].values()}
-    require_vacant(folder, [ARRAY_FILE])
-    return set()
+    try:
+        require_vacant(folder, [ARRAY_FILE])
+        return set()
+    except InputError:
+        if not is_saved(folder):  # asked last, since another writer may have just finished
+            raise
+    try:
+        manifest = read_manifest(folder)
+    except InputError as error:
+        raise InputError(f"Nothing was overwritten. {error}") from None
+    if kind not in (None, manifest["kind"]):
+        raise InputError(f"{folder} holds a saved {manifest['kind']!r}. {_REMEDY}")
+    return {entry["file"] for entry in manifest["arrays"].values()}
 
 
 def require_vacant(folder: Path, own: Iterable[re.Pattern[str]]) -> None:

@@ -148,3 +148,16 @@ def test_objects_are_never_pickled(tmp_path):
     with pytest.raises(sop.InputError, match="arrays of numbers"):
         store.save(tmp_path / "saved", "test", {"x": np.array([{}])}, {})
     assert not os.listdir(tmp_path)
+
+
+def test_a_writer_that_finishes_during_the_check_wins(tmp_path, monkeypatch):
+    listdir = os.listdir
+
+    def overtaken(folder):
+        monkeypatch.undo()
+        store.save(folder, "table", {}, {"writer": 1}, replace=False)
+        return listdir(folder)
+
+    monkeypatch.setattr(os, "listdir", overtaken)
+    store.save(tmp_path / "saved", "table", {}, {"writer": 2}, replace=False)
+    assert store.read(tmp_path / "saved").facts == {"writer": 1}
