@@ -3,12 +3,14 @@
 import numpy as np
 
 from sparsesop.linalg.choice import NARROW, Choice, Work
+from sparsesop.linalg.head_start import HeadStart
 from sparsesop.linalg.inverse import Inverse
 from sparsesop.linalg.products import unpack
 from sparsesop.linalg.residual import Norms
 from sparsesop.linalg.system import Scratch
 
 SAFETY = 0.98  # leaves room for the rounding of the result itself
+WORTH_PUSHING = 1000  # nodes; a sweep over fewer costs no more than calling another kernel
 
 
 def work_of(count: int, tol: float) -> Work:
@@ -67,7 +69,11 @@ def z_lines(
         def fill() -> np.ndarray:
             return scratch.units(sources, 1 / own)
 
-        unpack(inverse.solve(fill, shortfall, choice, scratch, transpose=rows).x, rank, out[lanes])
+        start = None
+        if not scratch.wide and choice.solver == "iterative" and len(rank) > WORTH_PUSHING:
+            start = HeadStart(int(sources[0]), 0.5 * tol / reach)
+        x = inverse.solve(fill, shortfall, choice, scratch, transpose=rows, start=start).x
+        unpack(x, rank, out[lanes])
         if ranked_balance is not None:
             out[lanes] *= ranked_balance
 

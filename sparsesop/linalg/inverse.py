@@ -12,6 +12,7 @@ from sparsesop.lazy import Memo, lazy
 from sparsesop.linalg.choice import NARROW, Choice, Planner, Work, check_solver
 from sparsesop.linalg.dense import DenseFactor
 from sparsesop.linalg.factored import DirectSystem
+from sparsesop.linalg.head_start import HeadStart
 from sparsesop.linalg.iterative import IterativeSystem
 from sparsesop.linalg.lanes import LANES
 from sparsesop.linalg.matrix import MMatrix
@@ -98,6 +99,7 @@ class Inverse:
         scratch: Scratch,
         *,
         transpose: bool = False,
+        start: HeadStart | None = None,
     ) -> Solution:
         """Certify a solve for the right-hand sides that `fill` returns, which it overwrites.
 
@@ -106,7 +108,8 @@ class Inverse:
         transpose = transpose and self.matrix.balance is None
 
         def solve_by(system: System) -> Solution:
-            return refine(self.matrix, self.diagonal, system, fill(), shortfall, transpose, scratch)
+            matrix, diagonal = self.matrix, self.diagonal
+            return refine(matrix, diagonal, system, fill(), shortfall, transpose, scratch, start)
 
         try:
             return solve_by(getattr(self, choice.solver))

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsesop.errors import ConvergenceError
+from sparsesop.linalg.head_start import HeadStart, take_head_start
 from sparsesop.linalg.matrix import MMatrix
-from sparsesop.linalg.residual import Diagonal, Norms, add_correction, measure
+from sparsesop.linalg.residual import EPS, Diagonal, Norms, add_correction, measure
 from sparsesop.linalg.system import Scratch, System
 
-EPS = float(np.finfo(np.float64).eps)
 MAX_ROUNDS = 24
 MAX_IDLE_ROUNDS = 3
 
@@ -34,12 +34,18 @@ def refine(
     shortfall: Shortfall,
     transpose: bool,
     scratch: Scratch,
+    start: HeadStart | None = None,
 ) -> Solution:
     """Solve until no lane's shortfall exceeds 1, or raise. `rhs` becomes the residual."""
     x, residual = scratch.zeros("solution"), rhs
+    rounding = np.zeros((3, *rhs.shape[1:]))  # how far the stored residual may be from the true one
+    if start is not None:
+        size = rhs[start.source]
+        rounding = take_head_start(matrix, diagonal, start, transpose, x, residual)
+        if not shortfall(Norms(*rounding), x) < 0.5:  # later corrections could not undo that error
+            x[:], residual[:], residual[start.source], rounding[:] = 0.0, 0.0, size, 0.0
     norms = measure(diagonal, residual)
-    rounding = np.zeros_like(norms)  # how far the stored residual may be from the true one
-    missing = np.asarray(shortfall(Norms(*norms), x))
+    missing = np.asarray(shortfall(Norms(*(norms + rounding)), x))
     idle = 0
     for _ in range(MAX_ROUNDS):
         if (missing <= 1).all():

@@ -14,6 +14,8 @@ from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.products import AHEAD
 from sparsesop.linalg.system import lane_scalars
 
+EPS = float(np.finfo(np.float64).eps)
+
 
 class Norms(NamedTuple):
     """Norms of a residual rho, one value per lane. With r = Z 1, u = Z' 1 and w = W' 1:

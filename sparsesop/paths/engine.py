@@ -8,7 +8,7 @@ import numpy as np
 
 from sparsesop.lazy import Memo, lazy
 from sparsesop.linalg.inverse import Inverse
-from sparsesop.linalg.refine import EPS
+from sparsesop.linalg.residual import EPS
 from sparsesop.linalg.runner import Runner
 from sparsesop.paths import flows
 from sparsesop.paths.dominant import DOMINANT, log_spread

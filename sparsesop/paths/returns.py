@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsesop.linalg.choice import Work
-from sparsesop.linalg.refine import EPS
-from sparsesop.linalg.residual import Norms
+from sparsesop.linalg.residual import EPS, Norms
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths import push
 from sparsesop.paths.engine import Engine

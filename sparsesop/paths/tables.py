@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.products import row_pieces
-from sparsesop.linalg.refine import EPS
+from sparsesop.linalg.residual import EPS
 from sparsesop.paths import push
 from sparsesop.paths.marginals import Marginals
 

@@ -164,3 +164,16 @@ def test_wide_indices_give_the_same_lists(local, monkeypatch):
     models = [sop.SumOverPaths(graph, solver="iterative", local=local) for graph in (narrow, wide)]
     assert models[0].most_similar(7) == models[1].most_similar(7)
     np.testing.assert_array_equal(models[0].arc_flow().data, models[1].arc_flow().data)
+
+
+@pytest.mark.parametrize("tol", [1e-3, 1e-7, 1e-12])
+@every_case
+def test_single_lines_with_a_head_start(name, theta, tol, monkeypatch):
+    monkeypatch.setattr("sparsesop.linalg.entries.WORTH_PUSHING", 0)
+    monkeypatch.setattr("sparsesop.linalg.head_start.SHARE", 1.0 if tol == 1e-7 else 100.0)
+    graph, dense = case(name, theta)
+    model = sop.SumOverPaths(graph, theta, tol=tol, solver="iterative")
+    for node in SOME:
+        lines = model.z_rows([node])[0], model.z_columns([node])[:, 0]
+        for found, exact in zip(lines, (dense.z[node], dense.z[:, node]), strict=True):
+            assert np.abs(found - exact).max() <= (tol + 1e-13) * exact.max()
