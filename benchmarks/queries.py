@@ -41,7 +41,16 @@ def sample(graph, count):
 
 
 def rows():
-    print_header("64 rows of Z", "theta", "First call", "Per row", "SciPy", "Ratio", "Solver")
+    print_header(
+        "64 rows of Z",
+        "theta",
+        "First call",
+        "Per row",
+        "SciPy",
+        "Ratio",
+        "Solver",
+        "One row alone",
+    )
     for name, graph in (*generated(300_000), *real()):
         positions = sample(graph, 64)
         nodes = graph.names_at(positions)
@@ -50,9 +59,12 @@ def rows():
             each = best_time(lambda: model.z_rows(nodes).shape, 2)[0] / 64
             solver = model.choice.solver
             peer = SciPyRows(graph, theta).mean_seconds(model, positions[:4], 1e-6)
-            print_row(
-                name, theta, *map(seconds, (first, each, peer)), f"{peer / each:.1f}x", solver
+            alone = best_time(lambda: [model.z_rows([node]).shape for node in nodes[:4]], 2)[0] / 4
+            times, last = (
+                map(seconds, (first, each, peer)),
+                f"{seconds(alone)} ({peer / alone:.1f}x)",
             )
+            print_row(name, theta, *times, f"{peer / each:.1f}x", solver, last)
 
 
 def _with_rows(graph, theta, nodes):

@@ -84,10 +84,10 @@ class Baseline:
             self.methods["dense"] = best_time(lambda: np.linalg.inv(peer.matrix.toarray()))[0], 0, 0
 
     def best(self, rows, vectors):
-        """Return the least time for so many solves, set-up included, and its method."""
+        """Return the least time for so many solves, set-up included."""
         return min(
-            (self.build + setup + rows * row + vectors * full, name)
-            for name, (setup, row, full) in self.methods.items()
+            self.build + setup + rows * row + vectors * full
+            for setup, row, full in self.methods.values()
         )
 
 
@@ -108,22 +108,24 @@ def features(graph, nodes):
 
 
 def measure(shape, n):
-    """Yield (ratio, feature, graph, our time, method, its time), with fresh models."""
+    """Yield each feature, with its speed-up over the baseline and its time from a fresh model."""
     graph = shape(n, np.random.default_rng(11))
     positions, model = sample(graph, 64), sop.SumOverPaths(graph)
-    nodes, name = graph.names_at(positions), f"{shape.__name__}, {graph.n_nodes:,}"
+    nodes = graph.names_at(positions)
     baseline = Baseline(model, positions, n <= DENSE_UP_TO or shape not in FILLS_IN)
     for feature, (call, *solves) in features(graph, nodes).items():
-        repeats = 2 if n <= DENSE_UP_TO else 1
+        repeats = 1 if n > DENSE_UP_TO and solves[0] > 200 else 2
         try:
             ours = best_time(lambda: call(sop.SumOverPaths(graph, time_budget=30)), repeats)[0]
         except sop.BudgetError:
             ours = np.inf
-        theirs, method = baseline.best(*solves)
-        yield theirs / ours, feature, name, ours, method, theirs
+        yield feature, (baseline.best(*solves) / ours, ours)
     ours = np.median(query_times(model.prepare().most_similar, nodes[:15]))
-    theirs = baseline.methods["Krylov"][1]
-    yield theirs / ours, "a later top 10", name, ours, "Krylov, 1 row", theirs
+    yield "a later top 10", (baseline.methods["Krylov"][1] / ours, ours)
+
+
+def _cell(ratio, ours):
+    return "over budget" if ours == np.inf else f"{float(f'{ratio:.2g}'):,g}x, {seconds(ours)}"
 
 
 def main(chosen=()):
@@ -134,10 +136,11 @@ def main(chosen=()):
         for solver in ("iterative", "direct"):
             for call, *_ in features(graph, range(64)).values():
                 call(sop.SumOverPaths(graph, solver=solver))
-    rows = [row for shape in shapes for n in sizes for row in measure(shape, n)]
-    print_header("Set-up included", "Graph", "Time", "Baseline", "Its time", "Ratio")
-    for ratio, feature, name, ours, method, theirs in sorted(rows):
-        print_row(feature, name, seconds(ours), method, seconds(theirs), f"{ratio:,.2f}x")
+    for n in sizes:
+        print_header(f"{n:,} nodes", *(shape.__name__ for shape in shapes))
+        columns = [dict(measure(shape, n)) for shape in shapes]
+        for feature in sorted(columns[0], key=lambda name: min(c[name][0] for c in columns)):
+            print_row(feature, *(_cell(*column[feature]) for column in columns))
 
 
 if __name__ == "__main__":

@@ -110,6 +110,9 @@ class Engine:
     @lazy
     def all_returns(self) -> np.ndarray:
         """diag(Z) - 1, by Takahashi's recurrence on the factor."""
+        if not self.walk.matrix.is_small:
+            seconds = self.inverse.planner.required_analysis().diagonal_seconds
+            self.runner.require_time(seconds, "The diagonal of Z", "Raise theta.")
         return self.inverse.direct.factor.returns(self.runner.progress)
 
     @lazy

@@ -25,8 +25,8 @@ class TooCoarseError(ConvergenceError):
     def __init__(self, what: str, tol: float) -> None:
         super().__init__(
             f"{what} cannot be given to tol={tol:g} in float64: it is a difference of nearly equal "
-            "numbers, as when nearly every path visits one node exactly once. Raise tol, or "
-            "change theta."
+            "numbers, as when scores are close to 0, or nearly every path visits one node exactly "
+            "once. Raise tol, or change theta."
         )
         self.what, self.tol = what, tol
 

@@ -147,9 +147,9 @@ class SumOverPaths:
     ) -> list[tuple[Any, float]]:
         """Return up to k other nodes with a positive score, as (name, score), best first.
 
-        With `best` the top score, let eps be tol for the correlation or tol * best for the
-        covariance, and at most best / 100. Each score is within eps, no omitted node beats the
-        last by more than 2 eps, and the list is short only if no omitted node scores above eps.
+        The allowed error is tol for a correlation and tol times the top score for a covariance,
+        capped at 1% of the top score. A node left out scores at most twice that error above the
+        last entry, or at most that error if the list is short.
         """
         engine, graph = self._engine, self.graph
         order, rank = engine.walk.numbering

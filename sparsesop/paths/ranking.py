@@ -84,14 +84,19 @@ def rank_globally(
             sharper = (short.solve_error * verdict.sharpen)[blurred]
             hopeless = allowed[rows[blurred]] <= ranker.noise
             if hopeless.any() or (marginals.error > FINEST and (sharper <= ranker.noise).any()):
-                raise TooCoarseError("A list of neighbours", engine.tol)
+                raise _refusal(engine, sources[rows[blurred][hopeless.argmax()]])
             allowed[rows[blurred]] = np.maximum(sharper, ranker.noise)
             again.append(rows[blurred | verdict.lengthen])
             lengthen |= bool(verdict.lengthen.any())
         pending, length = np.concatenate(again), min(n, 16 * length) if lengthen else length
         if len(pending) == 0:
             return lists
-    raise TooCoarseError("A list of neighbours", engine.tol)
+    raise _refusal(engine, sources[pending[0]])
+
+
+def _refusal(engine: Engine, source: int) -> TooCoarseError:
+    (name,) = engine.walk.graph.names_at([engine.walk.numbering.order[source]])
+    return TooCoarseError(f"The list of neighbours of {name!r}", engine.tol)
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,11 +51,6 @@ class Cost:
         return self.triangle_entries < 12 * self.n ** (4 / 3)
 
     @property
-    def held_bytes(self) -> int:
-        """The memory of the finished factor."""
-        return 8 * self.entries + 4 * self.listed_rows + 41 * self.n
-
-    @property
     def peak_bytes(self) -> int:
         """The most memory in use while factorising. diag(Z) briefly takes as much again."""
         return self.factorising_bytes(self._triangles) + 4 * self.listed_rows + 25 * self.n
