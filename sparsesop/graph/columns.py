@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from sparsesop.errors import InputError
 
+CURRENCIES = "$€£¥₹"
 _END_PAIRS = (
     ("source", "target"), ("from", "to"), ("src", "dst"), ("src", "dest"), ("src", "tgt"),
     ("src", "trg"), ("source", "destination"), ("source", "dest"), ("origin", "destination"),

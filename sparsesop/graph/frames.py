@@ -1,15 +1,27 @@
 """Edges from typed columns: pandas data frames and Arrow tables."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from sparsesop.errors import InputError
-from sparsesop.graph.columns import choose_columns, named_ends, stated_direction, titled, twin_ends
+from sparsesop.graph.columns import (
+    CURRENCIES,
+    choose_columns,
+    named_ends,
+    stated_direction,
+    titled,
+    twin_ends,
+)
 from sparsesop.graph.edges import EdgeList
 from sparsesop.graph.matrices import matrix_edges
+from sparsesop.graph.name_stores import Texts
+from sparsesop.graph.names import NodeNames
 from sparsesop.graph.numbering import Numbered, number_nodes
+
+_SHOWN_NUMBER = re.compile(rf"[{CURRENCIES}]?\s?\d[\d.,]*\s?[%{CURRENCIES}]?")
 
 
 def frame_edges(
@@ -25,9 +37,10 @@ def frame_edges(
         return matrix_edges(matrix != 0 if weights == "ignore" else matrix, None, frame.index)
     if attribute not in (None, "weight"):
         columns = (*(named_ends(titles) or twin_ends(titles) or (0, 1)), attribute)
-    return column_edges(
+    edges = column_edges(
         None if titles == list(range(len(titles))) else titles,
-        [kind.kind in "iuf" for kind in frame.dtypes],
+        len(titles),
+        lambda position: _holds_amounts(frame.iloc[:, position]),
         lambda position: frame.iloc[:, position],
         lambda position: _distinct(frame.iloc[:, position]),
         columns,
@@ -35,6 +48,33 @@ def frame_edges(
         "The data frame",
         _number_series,
     )
+    _refuse_padded_twins(edges.names)
+    return edges
+
+
+def _holds_amounts(column: Any) -> bool:
+    """Return whether a column is of numbers, or of text that pandas could not read as such."""
+    if column.dtype.kind != "O":
+        return column.dtype.kind in "iuf"
+    cells = [cell.strip() for cell in column.iloc[:400] if isinstance(cell, str)]
+    if 2 * sum(bool(_SHOWN_NUMBER.fullmatch(cell)) for cell in cells) <= len(cells):
+        return False
+    return bool(column.astype(str).str.contains(f"[,%{CURRENCIES}]").any())
+
+
+def _refuse_padded_twins(names: NodeNames) -> None:
+    """Refuse a name that also occurs with blanks around it, which pandas keeps from a file."""
+    if not isinstance(store := names.store, Texts) or not len(store.utf8):
+        return
+    first = store.utf8.take(store.offsets[:-1], mode="clip")
+    last = store.utf8.take(store.offsets[1:] - 1, mode="clip")
+    suspects = np.flatnonzero((first <= ord(" ")) | (last <= ord(" ")) | (last == 0xA0))
+    for name in names.at(suspects):
+        if name != name.strip() and name.strip() in names:
+            raise InputError(
+                f"The data frame has both {name.strip()!r:.60} and {name!r:.60}. If they are one "
+                "node, apply .str.strip() to the columns of ends; if two, use Graph.from_edges."
+            )
 
 
 def _distinct(column: Any) -> tuple[list[Any], np.ndarray]:
@@ -55,7 +95,8 @@ def _number_series(ends: list[Any]) -> Numbered:
 
 def column_edges(
     titles: Sequence[Any] | None,
-    numeric: Sequence[bool],
+    width: int,
+    holds_numbers: Callable[[int], bool],
     fetch: Callable[[int], Any],
     distinct: Callable[[int], tuple[list[Any], np.ndarray]],
     columns: Sequence[Any] | None,
@@ -67,7 +108,7 @@ def column_edges(
 
     `distinct` gives a column as its distinct values, and each row's place among them.
     """
-    choice = choose_columns(titles, len(numeric), numeric.__getitem__, columns, weights, origin)
+    choice = choose_columns(titles, width, holds_numbers, columns, weights, origin)
     names, (sources, targets) = number([fetch(choice.source), fetch(choice.target)])
     edges = EdgeList(names, sources, targets, notes=choice.notes, origin=origin)
     if choice.weight is not None:

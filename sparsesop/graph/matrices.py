@@ -58,6 +58,11 @@ def _square(matrix: Any, origin: str) -> Any:
                 f"A {given} is not a graph. Pass a SciPy or NumPy matrix, a networkx or igraph "
                 "graph or a data frame of edges; read a file with read_graph."
             )
+        if matrix.dtype.kind in "SU":
+            raise InputError(
+                f"{origin or 'The matrix'} holds text, but weights must be real numbers. "
+                "For a list of edges, use Graph.from_edges(*zip(*edges))."
+            )
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
         raise InputError(
             f"{origin or 'The matrix'} has shape {matrix.shape}, but a graph's matrix is square. "

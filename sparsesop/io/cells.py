@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from sparsesop.errors import InputError
 from sparsesop.graph import NodeNames
+from sparsesop.graph.columns import CURRENCIES
 from sparsesop.graph.name_stores import Texts, plain_integer
 from sparsesop.graph.numbering import Numbered, number_integers
 from sparsesop.io.arrow import from_numpy, string_buffers, strings, to_numpy
-from sparsesop.io.layout import CURRENCIES
 
 Fault = Callable[[int, str], InputError]
 """Makes the error for a problem in a row."""

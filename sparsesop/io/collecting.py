@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparsesop.errors import InputError
+from sparsesop.graph.columns import CURRENCIES
 from sparsesop.io.arrow import strings
 from sparsesop.io.cells import (
     NameColumns,
@@ -16,7 +17,6 @@ from sparsesop.io.cells import (
     without_formatting,
 )
 from sparsesop.io.growing import Growing
-from sparsesop.io.layout import CURRENCIES
 from sparsesop.io.options import Options
 from sparsesop.io.table import Table
 

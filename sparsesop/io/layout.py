@@ -6,13 +6,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from sparsesop.errors import InputError
-from sparsesop.graph.columns import is_time, named_ends, twin_ends, weight_kind, words
+from sparsesop.graph.columns import CURRENCIES, is_time, named_ends, twin_ends, weight_kind, words
 from sparsesop.io.options import Options
 from sparsesop.io.source import Source
 
 SAMPLE_LINES = 400
 SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#REF!", "#VALUE!", "#NAME?", "#NUM!", "#NULL!")
-CURRENCIES = "$€£¥₹"
 _LONGEST_TITLE = 20  # lines
 _NUMBER = re.compile(r"[-+]?(?:(?:\d[\d.,]*+|[.,]\d++)(?:e[-+]?\d++)?|inf(?:inity)?)", re.I)
 _MISSING = {"nan", "na", "n/a", "#n/a", "null", "none", "?", "-"}

@@ -73,5 +73,6 @@ def read_parquet(source: Source, options: Options) -> EdgeList:
         pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
         for kind in table.schema.types
     ]
+    shape = table.column_names, len(numeric), numeric.__getitem__
     chosen = options.columns, options.weights
-    return column_edges(table.column_names, numeric, fetch, distinct, *chosen, source.name, number)
+    return column_edges(*shape, fetch, distinct, *chosen, source.name, number)

@@ -164,3 +164,26 @@ def test_a_labelled_data_frame_is_a_matrix():
 def test_bad_input(make, message):
     with pytest.raises(sop.InputError, match=message):
         make()
+
+
+@pytest.mark.parametrize("padded", ["b ", " b", "b\xa0"])
+def test_a_frame_that_has_a_name_with_and_without_padding_is_refused(padded):
+    with pytest.raises(sop.InputError, match=r"both 'b' and .*\.str\.strip"):
+        Graph(pd.DataFrame({"from": ["a", padded], "to": ["b", "c"]}))
+    assert padded in Graph(pd.DataFrame({"from": ["a", padded], "to": ["à", "c"]})).names
+
+
+@pytest.mark.parametrize("cells", [["7", "1,204"], ["5%", "7%"], ["$5", "$7"]])
+def test_a_frames_formatted_numbers_are_not_passed_over(cells):
+    frame = pd.DataFrame({"from": ["a", "b"], "to": ["b", "c"], "sent": cells})
+    with pytest.raises(sop.InputError, match="Convert them"):
+        Graph(frame)
+    assert not sop.read_graph(frame, weights="ignore").weighted
+    assert not Graph(frame.assign(sent=["007", "12"])).weighted
+
+
+def test_a_list_of_named_edges_is_sent_to_from_edges():
+    edges = [("a", "b", 1), ("b", "c", 2), ("c", "d", 4)]
+    with pytest.raises(sop.InputError, match=r"from_edges\(\*zip"):
+        Graph(edges)
+    assert Graph.from_edges(*zip(*edges, strict=True)).adjacency.sum() == 14
