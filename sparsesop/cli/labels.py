@@ -60,12 +60,12 @@ def open_labels(path: Path, graph: "Graph", reading: LabelReading) -> dict[Any, 
     strangers = [node for node, position in zip(labels, positions, strict=True) if position < 0]
     if strangers and not reading.skip_unknown:
         raise InputError(
-            f"{path} labels {len(strangers):,} of {len(labels):,} nodes that are not in the graph, "
+            f"The graph lacks {len(strangers):,} of the {len(labels):,} nodes that {path} labels, "
             f"such as {strangers[0]!r}. Correct their names, or add --skip-unknown."
         )
     for node in strangers:
         del labels[node]
-    skipped = f"; skipped {len(strangers):,} that are not in the graph" if strangers else ""
+    skipped = f"; skipped {len(strangers):,} that the graph lacks" if strangers else ""
     classes = len(set(labels.values()))
     report.say(f"Read {path}: {len(labels):,} labelled nodes in {classes:,} classes{skipped}.")
     return labels
