@@ -40,8 +40,8 @@ class NodeClassifier(ClassifierMixin, BaseEstimator):
         "sop", "normalised-commute-time", "commute-time", "diffusion-map",
         "uncentred-diffusion-map", "regularised-laplacian", or the baseline "netkit".
     unknown : optional
-        The answer where no labelled node can be reached. By default the first of -1, -2, ... that
-        is no class, or "" for text.
+        The answer where no labelled node can be reached. It must differ from every class, so the
+        default is "" among text labels, and otherwise the highest unused negative integer.
     rule : {"auto", "blend", "share", "mean", "sum"}
         "sum" adds a node's kernel values over each class, as the paper does, and "mean" divides
         by the class's size. For "sop" only, and ignoring direction: "share" is each class's share
