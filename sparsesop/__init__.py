@@ -4,6 +4,7 @@ Names load on first use, so importing the package costs almost nothing.
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from sparsesop.errors import (
@@ -36,6 +37,7 @@ _HOMES = {
     "read_sets": "io",
 }
 _SUBPACKAGES = ("cliques", "datasets", "io", "jobs", "learn", "linalg", "plot")
+_NEEDS = {"CliqueCovariance": "sklearn", "NodeClassifier": "sklearn", "plot": "matplotlib"}
 
 __all__ = [
     "BudgetError",
@@ -45,6 +47,7 @@ __all__ = [
     "SparseSopError",
     "UnknownNodeError",
 ]
+__all__ += [name for name in _HOMES if name not in _NEEDS]
 
 
 def __getattr__(name: str) -> Any:
@@ -56,4 +59,6 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*__all__, *_HOMES, *_SUBPACKAGES])
+    """List the names that would load, since `help` fetches every one."""
+    absent = [name for name, package in _NEEDS.items() if find_spec(package) is None]
+    return sorted({*__all__, *_HOMES, *_SUBPACKAGES}.difference(absent))
