@@ -1,6 +1,7 @@
 """Fixtures shared by the tests and the examples in the docs."""
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -31,3 +32,10 @@ def data():
 def _examples_write_to_scratch(request):
     if isinstance(request.node, pytest.DoctestItem):
         request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))
+
+
+@pytest.fixture(autouse=True)
+def _figures_are_closed():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):  # once imported, it keeps every figure
+        pyplot.close("all")

@@ -2,9 +2,9 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from numbers import Integral
 from typing import TypeVar
 
+from sparsesop.arguments import is_whole
 from sparsesop.errors import InputError
 from sparsesop.progress import Progress, silent
 
@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 def check_n_jobs(n_jobs: int | None) -> None:
     """Refuse a worker count that joblib cannot use."""
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+    if n_jobs is not None and (not is_whole(n_jobs) or n_jobs == 0):
         raise InputError(
             f"n_jobs is {n_jobs!r}. Give a number of workers, or -1 for one on every core."
         )

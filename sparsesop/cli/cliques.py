@@ -103,7 +103,7 @@ def cliques(
             found.save(save)
             report.say(f"Saved {save}.")
         if plot is not None:
-            save_plot(sop.plot.clique_overview(source, found), plot)
+            save_plot(sop.plot.clique_overview(source, found, grouped=True), plot)
         # Last, since a reader that closes the pipe ends the command.
         _write(found, output, soft=not (covering or exact))
 

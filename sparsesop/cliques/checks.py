@@ -1,6 +1,5 @@
 """Checks of the arguments that the clique functions share."""
 
-from numbers import Integral
 from typing import Any
 
 from sparsesop.errors import BudgetError, InputError
@@ -24,10 +23,3 @@ def undirected(graph: Any) -> Graph:
             "Split it into its components, or drop its weakest edges."
         )
     return graph
-
-
-def whole_number(name: str, value: Any, least: int) -> int:
-    """Return `value` as an int, and refuse anything else, or less than `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} is {value!r}. Give a whole number of at least {least}.")
-    return int(value)

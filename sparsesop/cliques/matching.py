@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sparsesop.cliques.checks import whole_number
+from sparsesop.arguments import whole_number
 from sparsesop.cliques.matrix import CliqueMatrix
 
 

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sparsesop.cliques.checks import undirected, whole_number
+from sparsesop.arguments import whole_number
+from sparsesop.cliques.checks import undirected
 from sparsesop.cliques.compiled import WORK_PER_CALL, record, wide
 from sparsesop.cliques.matrix import CliqueMatrix
 from sparsesop.cliques.sets import NodeSets

@@ -12,6 +12,7 @@ from numba.extending import intrinsic
 
 from sparsesop.cliques.compiled import wide
 from sparsesop.kernel import lean_kernel, lean_part, lean_step
+from sparsesop.views import frozen
 
 MOST_HUBS = 16_384  # the block then takes 50 MB
 
@@ -54,7 +55,7 @@ def build_topology(
     indptr: np.ndarray, indices: np.ndarray, nodes: np.ndarray | None = None
 ) -> Topology:
     """Lay out a symmetric CSR pattern, or the subgraph that it induces on `nodes`."""
-    source = _frozen(indptr, np.int64), _frozen(indices, np.int32)
+    source = frozen(indptr, np.int64), frozen(indices, np.int32)
     nodes = np.arange(len(indptr) - 1) if nodes is None else np.asarray(nodes, np.int64)
     n = len(nodes)
     place = np.full(len(indptr) - 1, -1, np.int32)
@@ -84,15 +85,8 @@ def build_topology(
 def find_edges(graph: Topology, these: np.ndarray, those: np.ndarray) -> np.ndarray:
     """Return the number of the edge between each pair, or -1."""
     edges = np.empty(len(these), np.int32)
-    _find_edges(graph, _frozen(these, np.int32), _frozen(those, np.int32), edges)
+    _find_edges(graph, frozen(these, np.int32), frozen(those, np.int32), edges)
     return edges
-
-
-def _frozen(array: np.ndarray, dtype: type) -> np.ndarray:
-    """Return a read-only view, so that kernels compile once whatever the caller's array allows."""
-    view: np.ndarray = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
-    return view
 
 
 @intrinsic

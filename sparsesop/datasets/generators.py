@@ -1,9 +1,8 @@
 """Seeded random graphs for tests and benchmarks. Their nodes are the integers from 0."""
 
-from numbers import Integral
-
 import numpy as np
 
+from sparsesop.arguments import whole_number
 from sparsesop.errors import InputError
 from sparsesop.graph import Graph, NodeNames
 from sparsesop.graph.edges import BYTES_PER_EDGE, EdgeList, check_node_count
@@ -143,6 +142,4 @@ def _graph(
 
 
 def _check_size(size: int, name: str, least: int) -> None:
-    if not isinstance(size, Integral) or size < least:
-        raise InputError(f"{name} is {size!r}. Give a whole number, {least} or more.")
-    check_node_count(size, name)
+    check_node_count(whole_number(name, size, least), name)

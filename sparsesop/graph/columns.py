@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from numbers import Integral
 from typing import Any, NamedTuple
 
+from sparsesop.arguments import is_whole
 from sparsesop.errors import InputError
 
 CURRENCIES = "$€£¥₹"
@@ -111,7 +111,7 @@ def twin_ends(titles: Sequence[Any]) -> tuple[int, int] | None:
 
 def find_column(wanted: Any, titles: Sequence[Any] | None, width: int, origin: str) -> int:
     """Return the position of a column given by its title, in any case, or its position from 0."""
-    if isinstance(wanted, Integral) and not isinstance(wanted, bool):
+    if is_whole(wanted):
         if 0 <= int(wanted) < width:
             return int(wanted)
         raise InputError(f"{origin} has {width} columns, counted from 0, so none is {wanted}.")

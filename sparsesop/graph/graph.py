@@ -18,6 +18,7 @@ from sparsesop.graph.names import NodeNames
 from sparsesop.graph.numbering import number_nodes
 from sparsesop.graph.objects import library_of, object_edges
 from sparsesop.optional import require
+from sparsesop.views import frozen
 
 _ARRAYS = ("indptr", "indices", "affinities", "costs")
 
@@ -271,8 +272,8 @@ class Graph:
 
     def _adopt(self, pattern: Pattern, names: NodeNames, attributes: dict[str, np.ndarray]) -> None:
         held = zip(_ARRAYS, pattern[:4], strict=True)
-        frozen: dict[str, Any] = {key: _read_only(a) for key, a in held if a is not None}
-        self._pattern = pattern._replace(**frozen)
+        views: dict[str, Any] = {key: frozen(a) for key, a in held if a is not None}
+        self._pattern = pattern._replace(**views)
         self._names = names
         self.node_attributes = attributes
 
@@ -282,11 +283,11 @@ class Graph:
         if inverse is None:
             return np.broadcast_to(1.0, len(self.indices))
         with np.errstate(divide="ignore", over="ignore"):
-            return _read_only(1 / abs(inverse))  # the cost -0.0 is 0 too
+            return frozen(1 / abs(inverse))  # the cost -0.0 is 0 too
 
     @cached_property
     def _ones(self) -> np.ndarray:
-        return _read_only(np.ones(len(self.indices)))
+        return frozen(np.ones(len(self.indices)))
 
     def _matrix(self, values: np.ndarray) -> csr_array:
         arrays = (values if self.weighted else self._ones, self.indices, self.indptr)
@@ -322,9 +323,3 @@ def _edges_of(adjacency: Any, costs: Any, names: Any, attribute: str | None) -> 
             raise InputError("names does not fit: give one for each node of a matrix or a graph.")
         edges.names = names
     return edges
-
-
-def _read_only(array: np.ndarray) -> np.ndarray:
-    view = np.asarray(array).view()
-    view.flags.writeable = False
-    return view

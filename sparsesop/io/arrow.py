@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from sparsesop.graph.name_stores import Texts
+from sparsesop.views import frozen
 
 
 def to_numpy(array: Any) -> np.ndarray:
@@ -20,9 +21,9 @@ def to_numpy(array: Any) -> np.ndarray:
     dtype = np.dtype(array.type.to_pandas_dtype())  # a NumPy type, despite the name
     if not len(array):
         return np.empty(0, dtype)
-    view = np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
-    view.flags.writeable = False
-    return view
+    return frozen(
+        np.frombuffer(array.buffers()[1], dtype, len(array), array.offset * dtype.itemsize)
+    )
 
 
 def from_numpy(values: np.ndarray) -> Any:

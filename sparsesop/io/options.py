@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
+from sparsesop.arguments import is_whole
 from sparsesop.errors import InputError
 from sparsesop.graph.columns import settle_kind
 from sparsesop.graph.edges import EdgeList
@@ -35,7 +35,7 @@ class Options:
             "columns": (listed, "two or three columns in a tuple, by name or position from 0"),
             "delimiter": (one_character and delimiter not in tuple('"\r\n\0'), "one character"),
             "header": (isinstance(self.header, bool), "True or False"),
-            "skip": (isinstance(self.skip, Integral) and self.skip >= 0, "a number of lines"),
+            "skip": (is_whole(self.skip) and self.skip >= 0, "a number of lines"),
             "comments": (isinstance(self.comments, str), "the characters that start comments"),
             "decimal": (self.decimal in (".", ","), "'.' or ','"),
         }

@@ -86,7 +86,7 @@ def read_graph(
     directed : bool, optional
         By default, what the file says or shows.
     weights : {"affinity", "cost", "ignore"}, optional
-        By default, what the format or the column's name says, else affinity.
+        Affinities, unless the format or a column name such as `length` implies costs.
     columns : tuple, optional
         (source, target) or (source, target, weight), by name or by position from 0.
     format : str, optional

@@ -5,12 +5,12 @@ import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from math import ceil, inf
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from sparsesop import __version__
+from sparsesop.arguments import whole_number
 from sparsesop.errors import InputError
 from sparsesop.progress import silent
 
@@ -48,7 +48,7 @@ class Plan:
             **asdict(model.settings),
             "chunk_solver": solver,
             "nodes": "all" if listed is None else hashlib.sha256(listed.astype("<i8")).hexdigest(),
-            "chunk_size": whole_number(chunk_size, "chunk_size"),
+            "chunk_size": whole_number("chunk_size", chunk_size, 1),
             "rows": count,
             "columns": graph.n_nodes,
             "sparsesop": _build(),
@@ -107,13 +107,6 @@ class Plan:
         indptr, indices, scores = model.neighbors(k, nodes, measure=measure)
         indices = indices.astype("i4" if self.facts["columns"] < 2**31 else "i8")
         return {"indptr": indptr.astype("i8"), "indices": indices, "scores": scores}
-
-
-def whole_number(value: Any, name: str) -> int:
-    """Return a positive whole number as an int, and refuse anything else."""
-    if not isinstance(value, Integral) or isinstance(value, bool) or value < 1:
-        raise InputError(f"{name} is {value!r}. Give a whole number, 1 or more.")
-    return int(value)
 
 
 def _build() -> str:

@@ -2,13 +2,13 @@
 
 import os
 import shutil
-from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sparsesop.arguments import is_whole, whole_number
 from sparsesop.errors import BudgetError, InputError
 from sparsesop.jobs.folder import CHUNKS, MODEL, JobFolder, check_destination, is_job
-from sparsesop.jobs.plan import MATRICES, Plan, whole_number
+from sparsesop.jobs.plan import MATRICES, Plan
 from sparsesop.jobs.workers import computing, connected
 from sparsesop.memory import format_bytes
 from sparsesop.parallel import check_n_jobs
@@ -70,7 +70,7 @@ def write_neighbors(
     >>> matrix.shape, matrix.nnz
     ((38, 38), 114)
     """
-    request = {"result": "neighbors", "k": whole_number(k, "k"), "measure": measure}
+    request = {"result": "neighbors", "k": whole_number("k", k, 1), "measure": measure}
     return _run(model, folder, request, nodes, **running)
 
 
@@ -148,5 +148,5 @@ def _require_room(path: str | os.PathLike[str], plan: Plan, shard: tuple[int, in
 def _check_shard(shard: Any) -> None:
     """Refuse anything but (i, n) with 0 <= i < n."""
     is_pair = isinstance(shard, tuple | list) and len(shard) == 2
-    if not (is_pair and all(isinstance(i, Integral) for i in shard) and 0 <= shard[0] < shard[1]):
+    if not (is_pair and all(is_whole(i) for i in shard) and 0 <= shard[0] < shard[1]):
         raise InputError(f"shard is {shard!r}. Give I and N, where I counts from 0 to N - 1.")

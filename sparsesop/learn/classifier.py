@@ -1,6 +1,5 @@
 """`NodeClassifier`: semi-supervised labelling as a scikit-learn estimator."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -8,11 +7,11 @@ from scipy.special import softmax
 from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
 
+from sparsesop.arguments import whole_number
 from sparsesop.errors import InputError
 from sparsesop.graph import as_graph
 from sparsesop.graph.names import plain_values
 from sparsesop.learn.affinities import reciprocal
-from sparsesop.learn.embedding import check_seed
 from sparsesop.learn.kernels import correlation_scale
 from sparsesop.learn.labelling import Labelling, Request, label
 from sparsesop.learn.labels import answers_for, check_count, encode, paired, positions_of
@@ -166,9 +165,8 @@ class NodeClassifier(ClassifierMixin, BaseEstimator):
     def _request(self) -> Request:
         if isinstance(self.graph, SumOverPaths):
             raise InputError("NodeClassifier makes its own models. Give it model.graph.")
-        if not isinstance(self.folds, Integral) or self.folds < 2:
-            raise InputError(f"folds is {self.folds!r}. Give a whole number, 2 or more.")
-        check_seed(self.seed)
+        whole_number("folds", self.folds, 2)
+        whole_number("seed", self.seed, 0)
         Settings(1.0, self.reference, self.tol, self.solver)
         runner = Runner(self.n_jobs, self.time_budget, self.progress or silent)
         return Request(

@@ -1,18 +1,17 @@
 """`embed`: coordinates for the nodes of a sum-over-paths model."""
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from sparsesop.errors import ConvergenceError, InputError
+from sparsesop.arguments import check_choice, whole_number
+from sparsesop.errors import ConvergenceError
 from sparsesop.learn.affinities import Affinities, reciprocal
 from sparsesop.learn.attraction import Steps, accumulate, settle
 from sparsesop.learn.spectrum import principal_axes, signed, smooth_coordinates
 from sparsesop.linalg.lanes import LANES
 from sparsesop.memory import require_memory
-from sparsesop.paths import SumOverPaths
-from sparsesop.paths.settings import check_choice
+from sparsesop.paths import SumOverPaths, as_model
 
 METHODS = ("paths", "kernel")
 MOST_DIMENSIONS = 1024
@@ -47,25 +46,12 @@ def embed(model: Any, dimensions: int = 2, *, method: str = "paths", seed: int =
     (30, 2)
     """
     check_choice("method", method, METHODS)
-    check_seed(seed)
-    if not _is_whole(dimensions) or not 1 <= dimensions <= MOST_DIMENSIONS:
-        raise InputError(
-            f"dimensions is {dimensions!r}. Give a whole number from 1 to {MOST_DIMENSIONS}."
-        )
-    model = model if isinstance(model, SumOverPaths) else SumOverPaths(model)
+    seed = whole_number("seed", seed, 0)
+    dimensions = whole_number("dimensions", dimensions, 1, MOST_DIMENSIONS)
+    model = as_model(model)
     size = 8.0 * model.graph.n_nodes * (6 * max(dimensions, LANES) + 4 * LANES)
     require_memory(size, "This embedding", "Ask for fewer dimensions.")
-    return (_by_paths if method == "paths" else _by_kernel)(model, int(dimensions), int(seed))
-
-
-def check_seed(seed: Any) -> None:
-    """Refuse a seed that NumPy would."""
-    if not _is_whole(seed) or seed < 0:
-        raise InputError(f"seed is {seed!r}. Give a whole number, 0 or more.")
-
-
-def _is_whole(value: Any) -> bool:
-    return isinstance(value, Integral) and not isinstance(value, bool)
+    return (_by_paths if method == "paths" else _by_kernel)(model, dimensions, seed)
 
 
 def _by_paths(model: SumOverPaths, dimensions: int, seed: int) -> np.ndarray:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import inf
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
+from sparsesop.arguments import check_choice, is_number, is_whole
 from sparsesop.errors import InputError
 from sparsesop.graph import Graph, as_graph
 from sparsesop.learn import rivals
@@ -18,7 +18,7 @@ from sparsesop.learn.trials import Trials, flat
 from sparsesop.linalg.runner import Runner
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths import SumOverPaths
-from sparsesop.paths.settings import Settings, check_choice, default_theta, is_number
+from sparsesop.paths.settings import Settings, default_theta
 
 MOST_STEPS = 10_000
 NETKIT_SWEEPS, NETKIT_DECAY = 99, 0.99
@@ -109,7 +109,7 @@ def candidates(kernel: str, affinities: Affinities, given: dict[str, Any]) -> li
     top = 1 if kernel == "normalised-commute-time" else inf
     for value in listed or [values]:
         if family.parameter == "steps":
-            if not (is_number(value) and 0 < value <= MOST_STEPS and isinstance(value, Integral)):
+            if not (is_whole(value) and 0 < value <= MOST_STEPS):
                 raise InputError(f"steps is {value!r}. Give a whole number from 1 to {MOST_STEPS}.")
         elif not (is_number(value) and 0 < value < top):
             wanted = "a number between 0 and 1" if top == 1 else "a positive, finite number"

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse.linalg import aslinearoperator
 
+from sparsesop.arguments import check_choice
 from sparsesop.errors import InputError
 from sparsesop.graph import Graph
 from sparsesop.learn import kernels
@@ -19,7 +20,6 @@ from sparsesop.learn.trials import Scorer, Trials, held_out_accuracy
 from sparsesop.learn.views import PathShares
 from sparsesop.memory import require_memory
 from sparsesop.paths import SumOverPaths
-from sparsesop.paths.settings import check_choice
 
 RULES = ("auto", "blend", "share", "mean", "sum")
 

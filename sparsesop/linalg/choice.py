@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from sparsesop.errors import BudgetError, InputError
+from sparsesop.errors import BudgetError
 from sparsesop.lazy import lazy
 from sparsesop.linalg.iterative import IterativeSystem
 from sparsesop.linalg.lanes import LANES
@@ -31,12 +31,6 @@ CACHED_BLOCK = 50_000  # below this many rows, a block's vectors stay in the cac
 TRIAL_DIGITS = 4
 TRIAL_STEPS = 40
 _ANALYSING = Lock()
-
-
-def check_solver(solver: str) -> None:
-    """Refuse an unknown solver."""
-    if not isinstance(solver, str) or solver not in SOLVERS:
-        raise InputError(f"solver is {solver!r}. Choose one of {', '.join(map(repr, SOLVERS))}.")
 
 
 class Work(NamedTuple):

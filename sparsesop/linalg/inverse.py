@@ -7,9 +7,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from sparsesop.arguments import check_choice
 from sparsesop.errors import ConvergenceError
 from sparsesop.lazy import Memo, lazy
-from sparsesop.linalg.choice import NARROW, Choice, Planner, Work, check_solver
+from sparsesop.linalg.choice import NARROW, SOLVERS, Choice, Planner, Work
 from sparsesop.linalg.dense import DenseFactor
 from sparsesop.linalg.factored import DirectSystem
 from sparsesop.linalg.head_start import HeadStart
@@ -48,7 +49,7 @@ class Inverse:
         runner: Runner | None = None,
         memo: Memo | None = None,
     ) -> None:
-        check_solver(solver)
+        check_choice("solver", solver, SOLVERS)
         self.matrix, self.solver, self.runner = matrix, solver, runner or Runner()
         self.memo = memo or Memo()  # inverses of one matrix may share their set-up
         self.last_choice: Choice | None = None

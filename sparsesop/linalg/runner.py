@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from math import inf
-from numbers import Real
 from typing import Any, TypeVar
 
+from sparsesop.arguments import is_number
 from sparsesop.errors import BudgetError, InputError
 from sparsesop.parallel import check_n_jobs, run_tasks
 from sparsesop.progress import Progress, silent
@@ -30,7 +30,7 @@ class Runner:
             raise InputError(
                 f"progress is {self.progress!r}. Give a function of (task, done, total), or None."
             )
-        if not (isinstance(self.time_budget, Real) and 0 < float(self.time_budget) <= inf):
+        if not (is_number(self.time_budget) and 0 < float(self.time_budget) <= inf):
             raise InputError(
                 f"time_budget is {self.time_budget!r}. Give a positive number of seconds, or inf."
             )

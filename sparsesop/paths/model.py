@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from sparsesop.arguments import check_choice, is_number
 from sparsesop.errors import InputError
 from sparsesop.graph import Graph, as_graph
 from sparsesop.linalg.choice import Choice
@@ -20,14 +21,7 @@ from sparsesop.paths import flows, returns, saved
 from sparsesop.paths.engine import Engine, Shared
 from sparsesop.paths.neighbors import top_lists
 from sparsesop.paths.pairs import pair_block
-from sparsesop.paths.settings import (
-    MEASURES,
-    Settings,
-    check_choice,
-    check_reference,
-    default_theta,
-    is_number,
-)
+from sparsesop.paths.settings import MEASURES, Settings, check_reference, default_theta
 from sparsesop.paths.temperature import find_theta
 from sparsesop.paths.walk import Walk
 from sparsesop.progress import Progress, silent
@@ -352,6 +346,11 @@ class SumOverPaths:
         remedy = "Choose nodes= and others=, or use most_similar, kneighbors_graph or operator."
         _require_dense(len(rows), len(columns), remedy)
         return pair_block(self._engine, rows, columns, measure)
+
+
+def as_model(model: Any) -> SumOverPaths:
+    """Return a model as it is, and the default model of any graph."""
+    return model if isinstance(model, SumOverPaths) else SumOverPaths(model)
 
 
 def _require_dense(rows: int, columns: int, remedy: str) -> None:

@@ -2,22 +2,23 @@
 
 import numpy as np
 
+from sparsesop.arguments import check_choice, whole_number
 from sparsesop.linalg.choice import Work
 from sparsesop.memory import require_memory
 from sparsesop.paths import push
 from sparsesop.paths.engine import Engine
 from sparsesop.paths.local import attempt_rest, try_sample
 from sparsesop.paths.ranking import Lists, rank_globally
-from sparsesop.paths.settings import MEASURES, check_choice, check_k
+from sparsesop.paths.settings import MEASURES
 
 LEAST_PARTITION = 0.499  # K is at most 2 Zp - 1, so below this no score is positive
 
 
 def top_lists(engine: Engine, sources: np.ndarray, k: int, measure: str) -> Lists:
     """Return at most k neighbours for each source, in no order."""
-    check_k(k)
+    k = whole_number("k", k, 1)
     check_choice("measure", measure, MEASURES)
-    k = max(1, min(int(k), engine.walk.matrix.n - 1))
+    k = max(1, min(k, engine.walk.matrix.n - 1))
     what = f"Listing {k:,} neighbours of {len(sources):,} nodes"
     require_memory(64.0 * k * len(sources), what, "Lower k, or run `sparsesop neighbors`.")
     lists, marginals = Lists.empty(len(sources), k), engine.marginals

@@ -1,15 +1,14 @@
-"""What determines a model's results besides its graph, and the checks on users' arguments."""
+"""What determines a model's results besides its graph."""
 
 from dataclasses import dataclass
 from math import inf
-from numbers import Integral, Real
-from typing import Any
 
 import numpy as np
 
+from sparsesop.arguments import check_choice, is_number
 from sparsesop.errors import InputError
 from sparsesop.graph import Graph
-from sparsesop.linalg.choice import check_solver
+from sparsesop.linalg.choice import SOLVERS
 from sparsesop.paths import values
 
 REFERENCES = ("natural", "uniform")
@@ -40,28 +39,11 @@ class Settings:
                 f"tol is {self.tol:g}, which float64 cannot reach. Give {SMALLEST_TOL:g} or more."
             )
         check_choice("reference", self.reference, REFERENCES)
-        check_solver(self.solver)
+        check_choice("solver", self.solver, SOLVERS)
         if not (self.local is None or isinstance(self.local, bool)):
             raise InputError(f"local is {self.local!r}. Give True, False or None.")
         object.__setattr__(self, "theta", float(self.theta))
         object.__setattr__(self, "tol", float(self.tol))
-
-
-def is_number(value: Any) -> bool:
-    """Whether a value is a real number, and not a truth value."""
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
-def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
-    """Refuse a value that is none of the choices."""
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} is {value!r}. Choose one of {', '.join(map(repr, choices))}.")
-
-
-def check_k(k: Any) -> None:
-    """Refuse a list length that is not a positive whole number."""
-    if not isinstance(k, Integral) or isinstance(k, bool) or k < 1:
-        raise InputError(f"k is {k!r}. Give the number of neighbours to list, 1 or more.")
 
 
 def check_reference(graph: Graph, reference: str) -> None:

@@ -7,10 +7,11 @@ from math import isfinite
 
 import numpy as np
 
+from sparsesop.arguments import is_number
 from sparsesop.errors import BudgetError, ConvergenceError, InputError
 from sparsesop.linalg.runner import Runner
 from sparsesop.paths.engine import Engine, Shared
-from sparsesop.paths.settings import SMALLEST_TOL, Settings, is_number
+from sparsesop.paths.settings import SMALLEST_TOL, Settings
 from sparsesop.paths.walk import DivergenceError, Walk
 
 LOG_THETA_RANGE = 690.0

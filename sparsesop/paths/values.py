@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsesop.graph import Graph
+from sparsesop.views import frozen
 
 
 class ArcValues(NamedTuple):
@@ -50,6 +51,4 @@ def costs(graph: Graph) -> ArcValues:
 
 
 def _of(values: np.ndarray, inverted: bool) -> ArcValues:
-    stored = np.array(values[:1]) if values.strides == (0,) else values.view()
-    stored.flags.writeable = False  # so that one compiled kernel serves mapped arrays too
-    return ArcValues(stored, inverted)
+    return ArcValues(frozen(values[:1].copy() if values.strides == (0,) else values), inverted)

@@ -9,10 +9,11 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from scipy.sparse import csr_array, triu
 
+from sparsesop.arguments import check_choice
 from sparsesop.errors import InputError
 from sparsesop.graph import Graph, as_graph
-from sparsesop.paths import SumOverPaths
-from sparsesop.paths.settings import MEASURES, check_choice
+from sparsesop.paths import as_model
+from sparsesop.paths.settings import MEASURES
 from sparsesop.plot.canvas import MOST_VECTORS, axes_or_new, dot_area, plain
 from sparsesop.plot.names import name_nodes
 from sparsesop.plot.points import embedding
@@ -70,7 +71,7 @@ def node_classes(graph: Any, labels: Any, positions: Any = None, *, ax: Axes | N
 
 
 def similarity(
-    model: SumOverPaths,
+    model: Any,
     node: Any,
     positions: Any = None,
     *,
@@ -86,6 +87,7 @@ def similarity(
     the picture. See `node_values` for `positions`.
     """
     check_choice("measure", measure, MEASURES)
+    model = as_model(model)
     graph, source = model.graph, model.graph.index(node)
     points = layout(model, positions)
     # A colour shows two digits at best, and a loose tolerance keeps long lists cheap.
@@ -113,8 +115,9 @@ def similarity(
     return ax
 
 
-def betweenness(model: SumOverPaths, positions: Any = None, *, ax: Axes | None = None) -> Axes:
+def betweenness(model: Any, positions: Any = None, *, ax: Axes | None = None) -> Axes:
     """Colour the nodes by betweenness, on a logarithmic scale. See `node_values`."""
+    model = as_model(model)
     graph, points = model.graph, layout(model, positions)
     values = model.betweenness()
     values = np.where(values > 0, values, np.nan)
@@ -123,8 +126,9 @@ def betweenness(model: SumOverPaths, positions: Any = None, *, ax: Axes | None =
     return ax
 
 
-def arc_flow(model: SumOverPaths, positions: Any = None, *, ax: Axes | None = None) -> Axes:
+def arc_flow(model: Any, positions: Any = None, *, ax: Axes | None = None) -> Axes:
     """Draw each edge darker and wider for more flow, both ways together. See `node_values`."""
+    model = as_model(model)
     points, flow = layout(model, positions), model.arc_flow()
     edges = triu(flow + flow.T, 1, format="coo")
     used = edges.data > 0
@@ -182,7 +186,10 @@ def _scale(values: np.ndarray, log: bool, trim: float = 0.01) -> Normalize:
 
 
 def _colour_bar(ax: Axes, scale: Normalize, label: str) -> None:
-    ax.figure.colorbar(ScalarMappable(scale, HEAT), ax=ax, label=label, shrink=0.7, aspect=30)
+    bar = ax.figure.colorbar(ScalarMappable(scale, HEAT), ax=ax, label=label, shrink=0.7, aspect=30)
+    if isinstance(scale, LogNorm) and scale.inverse(1.0) < 10 * scale.inverse(0.0):
+        bar.ax.yaxis.set_major_formatter("{x:g}")  # within a decade, powers of ten only clutter
+        bar.ax.yaxis.set_minor_formatter("{x:g}")
 
 
 def _frame(ax: Axes, points: np.ndarray) -> Axes:

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, LinearSegmentedColormap, LogNorm
 from matplotlib.ticker import MaxNLocator
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array
 
 from sparsesop.cliques import CliqueMatrix
 from sparsesop.errors import InputError
-from sparsesop.graph import as_graph
+from sparsesop.graph import Graph, as_graph
 from sparsesop.plot.canvas import axes_or_new, new_figure
 
 MOST_CELLS = 450  # along each side, so that every cell gets a pixel; larger matrices are binned
@@ -50,11 +50,18 @@ def clique_sizes(cliques: Any, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def clique_overview(graph: Any, cliques: Any, *, ax: Any = None) -> np.ndarray:
-    """Draw `adjacency`, `clique_matrix` and `clique_sizes` on three axes, and return those."""
+def clique_overview(
+    graph: Any, cliques: Any, *, grouped: bool = False, ax: Any = None
+) -> np.ndarray:
+    """Draw `adjacency`, `clique_matrix` and `clique_sizes` on three axes, and return those.
+
+    `grouped` sorts the nodes by their first clique, so that clusters show as blocks.
+    """
     axes = np.ravel(new_figure(13, 4.4).subplots(1, 3) if ax is None else ax)
     if len(axes) != 3:
         raise InputError(f"ax holds {len(axes)} axes. Give three, or none.")
+    if grouped:
+        graph, cliques = _by_first_clique(as_graph(graph), _as_cliques(cliques))
     adjacency(graph, ax=axes[0])
     clique_matrix(cliques, ax=axes[1])
     clique_sizes(cliques, ax=axes[2])
@@ -87,6 +94,18 @@ def covariance(matrix: Any, *, ax: Axes | None = None) -> Axes:
     ax.figure.colorbar(shown, ax=ax, shrink=0.7, aspect=30, extend="both")
     ax.set(title="Covariance", xlabel="node", ylabel="node")
     return ax
+
+
+def _by_first_clique(graph: Graph, cliques: CliqueMatrix) -> tuple[Graph, CliqueMatrix]:
+    members = cliques.matrix.tocoo()
+    first = np.full(members.shape[0], members.shape[1])
+    np.minimum.at(first, members.row, members.col)
+    order = np.argsort(first, kind="stable")
+    nodes = graph.indices_of(cliques.names)[order]
+    arcs = csr_array((np.ones(len(graph.indices)), graph.indices, graph.indptr), graph.costs.shape)
+    return Graph(arcs[nodes][:, nodes], directed=graph.directed), CliqueMatrix(
+        members.tocsr()[order]
+    )
 
 
 def _as_cliques(cliques: Any) -> CliqueMatrix:

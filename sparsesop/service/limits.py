@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 from math import inf
-from numbers import Integral, Real
 
+from sparsesop.arguments import is_number, whole_number
 from sparsesop.errors import InputError
 
 HEAD_BYTES = 1 << 16  # of a request's URL and headers
@@ -38,12 +38,9 @@ class Limits:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            least = 0 if name == "queue" else 1
-            if name != "seconds" and not (isinstance(value, Integral) and int(value) >= least):
-                raise InputError(
-                    f"The limit on {name} is {value!r}. Give a whole number, {least} or more."
-                )
-        if not (isinstance(self.seconds, Real) and 0 < float(self.seconds) < inf):
+            if name != "seconds":
+                whole_number(f"The limit on {name}", value, 0 if name == "queue" else 1)
+        if not (is_number(self.seconds) and 0 < float(self.seconds) < inf):
             raise InputError(
                 f"The time for a query is {self.seconds!r}. Give a positive number of seconds."
             )

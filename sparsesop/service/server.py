@@ -5,9 +5,9 @@ import socket
 from importlib.util import find_spec
 from ipaddress import ip_address
 from math import ceil
-from numbers import Integral
 from typing import Any
 
+from sparsesop.arguments import is_whole
 from sparsesop.errors import InputError
 from sparsesop.optional import require
 from sparsesop.service.limits import HEAD_BYTES, Limits
@@ -100,7 +100,7 @@ class Server:
 def check_address(host: str, port: int, token: str | None) -> tuple[int, Any]:
     """Return the family and address to bind, unless it is open to others without a token."""
     _check_token(token)
-    if not isinstance(port, Integral) or not 0 <= port < 65536:
+    if not is_whole(port) or not 0 <= port < 65536:
         raise InputError(f"port is {port!r}. Give a whole number from 0 to 65535.")
     try:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)

@@ -157,3 +157,15 @@ def test_odd_names_and_degenerate_values_can_be_saved(tmp_path, suffix, start):
 def test_bad_input_is_refused(model, draw, message):
     with pytest.raises(sop.InputError, match=message):
         draw(model)
+
+
+def test_grouping_turns_interleaved_cliques_into_blocks():
+    nodes = np.arange(12)
+    graph = sop.Graph((nodes[:, None] % 3 == nodes % 3) - np.eye(12))
+    axes = plot.clique_overview(graph, sop.clique_cover(graph), grouped=True)
+    joined = ~np.ma.getmaskarray(axes[0].images[0].get_array())
+    assert (joined | np.eye(12, dtype=bool) == (nodes[:, None] // 4 == nodes // 4)).all()
+
+
+def test_a_graph_stands_for_its_default_model():
+    assert plot.betweenness(sop.datasets.example()).get_title() == "Betweenness at theta 5"

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from sparsesop import store
-from sparsesop.cliques.checks import whole_number
+from sparsesop.arguments import whole_number
 from sparsesop.cliques.covariance.fitting import Fit, Settings, fit_moments
 from sparsesop.cliques.covariance.gaussian import CliqueGaussian
 from sparsesop.cliques.covariance.scatter import moments_of_covariance, moments_of_samples

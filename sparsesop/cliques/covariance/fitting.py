@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from sparsesop.cliques.checks import whole_number
+from sparsesop.arguments import whole_number
 from sparsesop.cliques.covariance.columns import NestedColumns
 from sparsesop.cliques.covariance.descent import Descent, descend
 from sparsesop.cliques.covariance.gaussian import CliqueGaussian

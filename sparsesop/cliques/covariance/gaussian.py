@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csc_array, csr_array, eye_array, hstack, triu
 
-from sparsesop.cliques.checks import whole_number
+from sparsesop.arguments import whole_number
 from sparsesop.cliques.covariance.likelihood import analysed
 from sparsesop.cliques.covariance.tables import label_order, node_columns
 from sparsesop.cliques.structure import as_cliques

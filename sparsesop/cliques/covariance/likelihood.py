@@ -13,10 +13,10 @@ from sparsesop.cliques.covariance.scatter import Scatter
 from sparsesop.errors import BudgetError
 from sparsesop.kernel import lean_kernel
 from sparsesop.linalg.direct import Analysis, analyse, cholesky
-from sparsesop.linalg.direct.adjacency import frozen
 from sparsesop.linalg.direct.simd import total
 from sparsesop.linalg.direct.substitution import substitute
 from sparsesop.linalg.lanes import empty_block, load
+from sparsesop.views import frozen
 
 MOST_FLOPS = 1e12  # for one factorisation; a fit takes hundreds
 NUDGE = 1e-7  # times the root of the ridge, this step balances rounding against truncation

@@ -3,7 +3,8 @@
 from numbers import Real
 from typing import Any
 
-from sparsesop.cliques.checks import undirected, whole_number
+from sparsesop.arguments import whole_number
+from sparsesop.cliques.checks import undirected
 from sparsesop.cliques.compiled import random_state
 from sparsesop.cliques.cover.passes import exact_cover, made_maximal
 from sparsesop.cliques.cover.search import CoverSearch

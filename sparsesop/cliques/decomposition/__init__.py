@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sparsesop.cliques.checks import undirected, whole_number
+from sparsesop.arguments import whole_number
+from sparsesop.cliques.checks import undirected
 from sparsesop.cliques.decomposition.exact import repaired
 from sparsesop.cliques.decomposition.links import confidences_of
 from sparsesop.cliques.decomposition.runs import Posterior, Settings, infer

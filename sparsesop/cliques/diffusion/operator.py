@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
-from sparsesop.cliques.checks import whole_number
+from sparsesop.arguments import whole_number
 from sparsesop.cliques.diffusion.entropy import learn_weights
 from sparsesop.cliques.diffusion.exponential import Exponential
 from sparsesop.cliques.diffusion.probes import Probes

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 from sparsesop.errors import InputError
 from sparsesop.kernel import kernel
 from sparsesop.linalg.lanes import prefetch
+from sparsesop.views import frozen
 
 MAX_ROWS = 2**31 - 2  # nodes are int32; offsets are int64
 
@@ -22,13 +23,6 @@ class Adjacency(NamedTuple):
     def n(self) -> int:
         """The number of nodes."""
         return len(self.indptr) - 1
-
-
-def frozen(array: np.ndarray, dtype: type | None = None) -> np.ndarray:
-    """Return a read-only view, so that a kernel is compiled once for arrays and memory maps."""
-    view = np.ascontiguousarray(array, dtype).view()
-    view.flags.writeable = False
-    return view
 
 
 def stored(matrix: csr_array) -> Adjacency:

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsesop.errors import ConvergenceError, InputError
-from sparsesop.linalg.direct.adjacency import frozen
 from sparsesop.linalg.direct.substitution import substitute
 from sparsesop.linalg.direct.supernodes import Supernodes
 from sparsesop.linalg.direct.takahashi import selected_inverse
 from sparsesop.linalg.lanes import LANES
 from sparsesop.progress import Progress, silent
+from sparsesop.views import frozen
 
 _OWN_ARRAYS = ("values", "scale", "early_returns", "slots")
 

@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from sparsesop.errors import ConvergenceError, InputError
 from sparsesop.kernel import kernel
-from sparsesop.linalg.direct.adjacency import frozen, stored
+from sparsesop.linalg.direct.adjacency import stored
 from sparsesop.linalg.direct.analysis import Analysis
 from sparsesop.linalg.direct.elimination import SLACK, eliminate
 from sparsesop.linalg.direct.factor import Factor
@@ -13,6 +13,7 @@ from sparsesop.linalg.direct.supernodes import locate
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.memory import require_memory
 from sparsesop.progress import Progress, silent
+from sparsesop.views import frozen
 
 WIDEST_BALANCE = 1e50  # past this ratio one triangle cannot hold both directions' entries
 

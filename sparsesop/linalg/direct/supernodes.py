@@ -10,8 +10,9 @@ import numpy as np
 
 from sparsesop.errors import InputError
 from sparsesop.kernel import inlined, kernel
-from sparsesop.linalg.direct.adjacency import Adjacency, frozen, inverse_permutation
+from sparsesop.linalg.direct.adjacency import Adjacency, inverse_permutation
 from sparsesop.linalg.direct.tree import Tree
+from sparsesop.views import frozen
 
 MAX_WIDTH = 64  # wider runs are split, so that a strip of a panel stays in the first cache
 PADDING = 0.05  # the share of a panel that may be zeros, stored to make it wider

@@ -13,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsesop.kernel import inlined, kernel
-from sparsesop.linalg.direct.adjacency import frozen
 from sparsesop.linalg.direct.elimination import FLOPS_PER_CALL
 from sparsesop.linalg.direct.simd import flush_subnormals, restore_mode
 from sparsesop.linalg.direct.substitution import Panel, backward, forward
@@ -21,6 +20,7 @@ from sparsesop.linalg.direct.supernodes import Supernodes, find_row, pivot_base
 from sparsesop.linalg.lanes import LANES, empty_block, load, store
 from sparsesop.memory import require_memory
 from sparsesop.progress import Progress
+from sparsesop.views import frozen
 
 
 class _Work(NamedTuple):
