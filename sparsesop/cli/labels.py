@@ -66,6 +66,8 @@ def open_labels(path: Path, graph: "Graph", reading: LabelReading) -> dict[Any, 
     for node in strangers:
         del labels[node]
     skipped = f"; skipped {len(strangers):,} that the graph lacks" if strangers else ""
-    classes = len(set(labels.values()))
-    report.say(f"Read {path}: {len(labels):,} labelled nodes in {classes:,} classes{skipped}.")
+    classes = dict.fromkeys(map(str, labels.values()))
+    notes = "".join(f"; {note}" for note in sop.io.lookalikes(classes, "classes"))
+    counts = f"{len(labels):,} labelled nodes in {len(classes):,} classes"
+    report.say(f"Read {path}: {counts}{skipped}{notes}.")
     return labels

@@ -2,6 +2,7 @@
 
 from sparsesop.io.atomic import atomic_write
 from sparsesop.io.labels import read_labels
+from sparsesop.io.name_checks import lookalikes
 from sparsesop.io.nodes import read_nodes
 from sparsesop.io.reading import read_graph
 from sparsesop.io.results import NamesAt, format_of, table_writer, write_table
@@ -12,6 +13,7 @@ __all__ = [
     "NamesAt",
     "atomic_write",
     "format_of",
+    "lookalikes",
     "read_graph",
     "read_labels",
     "read_nodes",

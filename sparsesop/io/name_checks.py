@@ -1,6 +1,7 @@
 """Names that show a table to have been damaged on its way through a spreadsheet or a script."""
 
 from collections.abc import Collection, Container
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from sparsesop.io.source import Source
 
 _INTEGER = r"^(0|-?[1-9]\d*)$"
 _FLOAT = r"^-?\d+(\.0+|(\.\d+)?[eE][-+]\d+)$"  # as programs print whole numbers
+MOST_COMPARED = 100_000  # more names than this were not typed by people
 
 
 def check_spellings(texts: Collection[str], source: Source) -> None:
@@ -24,13 +26,13 @@ def check_spellings(texts: Collection[str], source: Source) -> None:
 
 
 def check_text_names(names: NodeNames, source: Source) -> list[str]:
-    """Refuse one number spelled two ways, and return a note if numbers had to be taken as text."""
+    """Refuse one number spelled two ways, and return notes on names that may not be as meant."""
     if not isinstance(names.store, Texts):
         return []
     _refuse_spreadsheet_errors(names, source)
     sample = names[:: len(names) // 100 + 1]
     if 2 * sum(map(is_number, sample)) <= len(sample):
-        return []
+        return lookalikes(names, "names")
     texts = strings(names.store)
     integers, floats = (to_numpy(pc.match_substring_regex(texts, p)) for p in (_INTEGER, _FLOAT))
     if integers.all():  # but too long for int64
@@ -45,6 +47,16 @@ def check_text_names(names: NodeNames, source: Source) -> list[str]:
                 f"{other} and {one} are one number, but would be two names. Write it one way.",
             )
     return [f"names are text, since {names[integers.argmin()]!r:.60} is not a plain integer"]
+
+
+def lookalikes(texts: Collection[str], what: str) -> list[str]:
+    """Return a note if distinct strings differ only in case, width or a final full stop."""
+    first: dict[str, str] = {}
+    for text in texts if len(texts) <= MOST_COMPARED else ():
+        other = first.setdefault(normalize("NFKC", text).casefold().rstrip("."), text)
+        if other != text:
+            return [f"kept apart {what} that look alike, such as {other!r:.60} and {text!r:.60}"]
+    return []
 
 
 def _refuse_spreadsheet_errors(cells: Container[str], source: Source) -> None:

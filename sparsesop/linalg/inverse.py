@@ -135,10 +135,7 @@ class Inverse:
         balance = self.matrix.balance if transpose else None
 
         def fill() -> np.ndarray:
-            block = scratch.zeros("rhs")
-            used = block.reshape(len(block), -1)[:, : rhs.shape[1]]
-            used[...] = rhs if balance is None else rhs / balance[:, None]
-            return block
+            return scratch.scaled("rhs", rhs, None if balance is None else 1 / balance)
 
         x = self.solve(fill, shortfall, choice, scratch, transpose=transpose).x
         if balance is not None:

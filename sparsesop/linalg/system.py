@@ -46,6 +46,13 @@ class Scratch:
         rhs.reshape(self.n, -1)[rows, np.arange(len(rows))] = values
         return rhs
 
+    def scaled(self, name: str, columns: np.ndarray, factors: np.ndarray | None) -> np.ndarray:
+        """Return the array of that name, with `columns` in its first lanes, scaled by row."""
+        block = self.zeros(name)
+        used = block.reshape(self.n, -1)[:, : columns.shape[1]]
+        np.multiply(columns, 1.0 if factors is None else factors[:, None], out=used)
+        return block
+
     def per_lane(self, values: np.ndarray, unused: float = 1.0) -> np.ndarray:
         """Return one value for each lane, given those of the lanes in use."""
         if not self.wide:

@@ -13,6 +13,7 @@ from scipy.sparse.linalg import LinearOperator
 from sparsesop.errors import InputError
 from sparsesop.linalg.entries import longest_walk, work_of
 from sparsesop.linalg.inverse import Inverse
+from sparsesop.linalg.products import along_rows
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths.association import TINY, choose_solver
 from sparsesop.paths.engine import Engine
@@ -115,32 +116,33 @@ def _associate(
 ) -> np.ndarray:
     """Return K z = Zp (H z / r + H' (z / r)) - sum(z), each half within `allowed`."""
     walk, partition = marginals.walk, marginals.partition
-    r, per_arrival = marginals.sums.leaving[:, None], marginals.per_arrival[:, None]
+    r, per_arrival, balance = marginals.sums.leaving, marginals.per_arrival, walk.matrix.balance
+    per_start = 1 / r if balance is None else 1 / (r * balance)
     choice = choose_solver(inverse, marginals, allowed / (_lengths(z) + allowed + TINY))
     out = np.empty(z.shape)
 
     def solve_block(lanes: slice, scratch: Scratch) -> None:
         own, count = z[:, lanes], lanes.stop - lanes.start
         limit = scratch.per_lane(np.maximum(allowed[lanes], TINY))
-
-        def departures() -> np.ndarray:
-            block = scratch.zeros("product")
-            np.multiply(own, per_arrival, out=block.reshape(len(r), -1)[:, :count])
-            return walk.depart(block, scratch.empty("rhs"))
-
         h = inverse.solve(
-            departures, lambda norms, _: partition * norms.peak / limit, choice, scratch
+            lambda: walk.depart(scratch.scaled("sum", own, per_arrival), scratch.empty("rhs")),
+            lambda norms, _: partition * norms.peak / limit,
+            choice,
+            scratch,
         ).x
-        total = h.reshape(len(r), -1)[:, :count] / r
-        y = inverse.solve_dense(
-            own / r,
+        total = np.multiply(h, along_rows(partition / r, h), out=scratch.empty("sum"))
+        y = inverse.solve(
+            lambda: scratch.scaled("rhs", own, per_start),
             lambda norms, _: 2 * partition * norms.row_peak / limit,
             choice,
             scratch,
             transpose=True,
-        )
-        total += walk.arrive(y).reshape(len(r), -1)[:, :count] * per_arrival
-        out[:, lanes] = partition * total - own.sum(axis=0)
+        ).x
+        arrived = walk.arrive_from(y, scratch.empty("rhs"))
+        arrived *= along_rows(per_arrival, arrived)
+        arrived *= partition
+        total += arrived
+        np.subtract(total.reshape(len(r), -1)[:, :count], own.sum(axis=0), out=out[:, lanes])
 
     inverse.in_blocks(z.shape[1], solve_block, "Multiplying")
     return out

@@ -299,3 +299,10 @@ def test_a_matrix_may_hold_percentages():
 def test_unclear_units_are_refused(cell, cause):
     with pytest.raises(sop.InputError, match=f"line 4: .*{cause}"):
         sop.read_graph(io.StringIO(f"from,to,paid\na,b,$1\nb,c,$2\nc,d,{cell}\n"))
+
+
+@pytest.mark.parametrize("twin", ["Basil", "basil.", "\uff42asil"])
+def test_names_that_look_alike_stay_apart_with_a_note(read, twin):
+    graph = read(f"source,target\nbasil,mint\nmint,{twin}\n")
+    assert graph.n_nodes == 3
+    assert any("look alike" in note and repr(twin) in note for note in graph.notes)
