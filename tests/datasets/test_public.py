@@ -65,7 +65,9 @@ def test_a_bad_download_leaves_nothing(server, tmp_path, body, status):
     assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
 
 
-@pytest.mark.parametrize(("name", "body"), [("csv", EDGES), ("csv.gz", gzip.compress(EDGES))])
+@pytest.mark.parametrize(
+    ("name", "body"), [("csv", EDGES), ("csv.gz", gzip.compress(EDGES, mtime=0))]
+)
 def test_the_data_folder_comes_first_and_is_checked(server, tmp_path, name, body):
     path = tmp_path / f"data/small/tiny.{name}"
     path.write_bytes(body)

@@ -65,7 +65,7 @@ SPELLINGS = {
     "R": '"","from","to","w"\n"1","NA","007",1.5\n"2","007","7",2\n"3","x, y","7",.25\n'
     '"4","Zoë","7",3\n',
     "title of two cells": "Links, May 2024\ngene1,gene2,score\n" + BODY,
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "bz2": bz2.compress(CLEAN.encode()),
     "xz": lzma.compress(CLEAN.encode()),
     "zip": zipped(README="Edges.", edges=CLEAN),
@@ -147,7 +147,7 @@ def test_conventions(read, edges_of, text, directed, weights, edges):
         ('a,b\n"b,c\nc,d\n', "line 2: a quote opens", None),
         ("a,b\nb,Zoë\n".encode("cp1252"), "line 2: .*--encoding", {"encoding": "cp1252"}),
         ("# Nodes: 3 Edges: 3\n1 2\n2 3\n", "truncated", {"skip": 1}),
-        (gzip.compress(CLEAN.encode())[:-9], "truncated", None),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "truncated", None),
         (zipped(one="a,b")[:-6] + b"\0\0\1\0\0\0", "corrupt|cannot be read", None),
         (zipped(one="a,b", two="c,d"), "Name one", None),
         ("#N/A,2\n2,3\n", "line 1: #N/A is a spreadsheet's error", None),
