@@ -35,6 +35,8 @@ class Pusher:
 
     def __init__(self, tables: push.Tables) -> None:
         self.tables = tables
+        # The work of about half a global solve.
+        self._size = len(tables.pulls) * (len(tables.arcs[0][1]) + 12 * len(tables.facts))
         self._idle: deque[push.Workspace] = deque()
 
     def budget(self, count: int) -> float:
@@ -46,11 +48,6 @@ class Pusher:
         opening = self.budget(count)
         whole = max(opening, self._size * (1.0 if count <= FEW else 0.3))
         return push.Query(measure == "covariance", tol, opening, whole)
-
-    @property
-    def _size(self) -> int:
-        """The work of about half a global solve."""
-        return len(self.tables.pulls) * (len(self.tables.arcs[0][1]) + 12 * len(self.tables.facts))
 
     def run(self, kernel: Any, *arguments: Any) -> float:
         """Call a kernel of `push`, and return the work that it did."""

@@ -24,11 +24,11 @@ def top_lists(engine: Engine, sources: np.ndarray, k: int, measure: str) -> List
     lists, marginals = Lists.empty(len(sources), k), engine.marginals
     if marginals.partition < LEAST_PARTITION:
         return lists
-    rows = np.flatnonzero(marginals.arriving[sources])
+    (rows,) = marginals.arriving[sources].nonzero()
     lists.counts[rows] = push.UNSETTLED
     if len(rows) and engine.local and engine.dominant.node < 0:
         _rank_locally(engine, sources, rows, measure, lists, what)
-    rows = np.flatnonzero(lists.counts == push.UNSETTLED)
+    (rows,) = (lists.counts == push.UNSETTLED).nonzero()
     if len(rows):
         rest = sources[rows]
         lists.put(rows, engine.certified(lambda m: rank_globally(engine, m, rest, k, measure)))
