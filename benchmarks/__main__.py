@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 ALL = (
-    *("queries", "solvers", "real_graphs", "shapes", "scale", "reading", "startup"),
+    *("queries", "solvers", "real_graphs", "shapes", "interfaces", "scale", "reading", "startup"),
     *("jobs", "service", "labelling", "embedding", "cliques", "covariance"),
 )
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

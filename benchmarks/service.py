@@ -44,10 +44,10 @@ def started(*arguments):
             process.terminate()
 
 
-async def load(port, path, duration, seed):
+async def load(port, path, duration, seed, n_nodes=NODES):
     """Return each request's time and the number of errors. A client waits for each answer."""
     times, errors, end = [], 0, time.perf_counter() + duration
-    nodes = iter(np.random.default_rng(seed).integers(NODES, size=1_000_000).tolist())
+    nodes = iter(np.random.default_rng(seed).integers(n_nodes, size=1_000_000).tolist())
 
     async def client():
         nonlocal errors

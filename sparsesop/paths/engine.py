@@ -105,7 +105,7 @@ class Engine:
     @lazy
     def pusher(self) -> Pusher:
         """The local solver."""
-        return Pusher(self.bounds.tables(self.walk.matrix))
+        return Pusher(self.bounds.tables(self.walk.matrix), factored=self.marginals.sums.factored)
 
     @lazy
     def all_returns(self) -> np.ndarray:

@@ -33,15 +33,17 @@ class Trial(NamedTuple):
 class Pusher:
     """Lends each thread a workspace, so that a query allocates and clears nothing of size n."""
 
-    def __init__(self, tables: push.Tables) -> None:
+    def __init__(self, tables: push.Tables, *, factored: bool) -> None:
         self.tables = tables
         # The work of about half a global solve.
         self._size = len(tables.pulls) * (len(tables.arcs[0][1]) + 12 * len(tables.facts))
+        # On a small graph, the Python around global solves outweighs them.
+        self._least = min(1e6, 1e5 + 0.3 * self._size if factored else 2e5 + 10 * self._size)
         self._idle: deque[push.Workspace] = deque()
 
     def budget(self, count: int) -> float:
         """Return the work for one of `count` items, past which a global solve is the better buy."""
-        return max(1e6, 0.12 * self._size) if count <= FEW else max(3e5, 0.1 * self._size)
+        return max(self._least * (1.0 if count <= FEW else 0.3), 0.12 * self._size)
 
     def query(self, measure: str, tol: float, count: int) -> push.Query:
         """Return a query for `count` lists. One whose opening stays local seldom fails later."""

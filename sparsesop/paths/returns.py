@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsesop.linalg.choice import Work
+from sparsesop.linalg.choice import NEGLIGIBLE, Work
 from sparsesop.linalg.residual import EPS, Norms
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths import push
@@ -61,6 +61,9 @@ class Returns:
     def _try_pushes(self, items: np.ndarray, widths: np.ndarray) -> bool:
         """Narrow what pushes can, if they pay. Return False if a factor is faster still."""
         engine, pusher, nodes = self.engine, self.engine.pusher, self.nodes[items]
+        planner, may_factor = engine.inverse.planner, engine.settings.solver == "auto"
+        if may_factor and planner.diagonal_seconds(NEGLIGIBLE) < NEGLIGIBLE:  # and later calls gain
+            return False
         budget, slack = pusher.budget(len(items)), pusher.tables.slack
 
         def attempt(chosen: np.ndarray) -> tuple[float, int]:
@@ -72,11 +75,10 @@ class Returns:
         trial = try_sample(attempt, nodes)
         if trial.failing == 0 and len(trial.rest) == 0:
             return True
-        planner = engine.inverse.planner
         by_solve = planner.iteration_seconds(self._work(widths), planner.likely_steps) / len(items)
         seconds = len(items) * min(by_solve, trial.seconds(by_solve))
         to_beat = min(seconds, engine.runner.time_budget)
-        if engine.settings.solver == "auto" and planner.diagonal_seconds(to_beat) < to_beat:
+        if may_factor and planner.diagonal_seconds(to_beat) < to_beat:
             return False
         if trial.seconds(by_solve) < by_solve:
             engine.runner.require_time(seconds, f"Z[l, l] for {len(items):,} nodes", CHEAPER)
