@@ -5,6 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import sparsesop as sop
+from sparsesop.arguments import whole_number
 from sparsesop.cli import report
 from sparsesop.cli.inputs import (
     AS_THE_FILE_SAYS,
@@ -16,7 +17,6 @@ from sparsesop.cli.inputs import (
     say_choice,
 )
 from sparsesop.cli.output import TO_THE_SCREEN, Output, Plot, Positions, check_plot, save_plot
-from sparsesop.errors import InputError
 
 SCREENFUL = 20
 
@@ -46,8 +46,8 @@ def betweenness(
 
     from sparsesop.io import NamesAt
 
-    if k is not None and k < 1:
-        raise InputError(f"k is {k}. Give a whole number, 1 or more.")
+    if k is not None:
+        whole_number("k", k, 1)
     output.check(graph, positions)
     check_plot(plot, graph, positions)
     model = open_model(graph, reading, modelling)

@@ -81,7 +81,6 @@ def _graph_facts(graph: "Graph") -> dict[str, Any]:
     incoming = np.bincount(graph.indices, minlength=graph.n_nodes)
     matrix, costs = graph.costs, graph.arc_costs  # a stored zero counts as an arc
     count, component = connected_components(matrix, connection="weak")
-    sources = np.repeat(np.arange(graph.n_nodes, dtype=np.int32), outgoing)
     facts: dict[str, Any] = {
         "nodes": graph.n_nodes,
         "edges": graph.n_edges,
@@ -89,7 +88,7 @@ def _graph_facts(graph: "Graph") -> dict[str, Any]:
         "weights": graph.weights,
         "names": graph.names.kind,
         "first_names": graph.names[:5],
-        "loops": int((sources == graph.indices).sum()),
+        "loops": int((graph.arc_sources() == graph.indices).sum()),
         "isolated": int((outgoing + incoming == 0).sum()),
         "components": int(count),
         "largest_component": int(np.bincount(component).max()),

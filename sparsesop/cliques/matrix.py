@@ -168,8 +168,7 @@ class CliqueMatrix:
         places = graph.indices_of(self.names)
         sets = NodeSets(self.matrix.indptr, self.matrix.indices).renamed(places)
         covered = CliqueMatrix.from_positions(sets, graph.names)._shared()
-        ones = np.ones(len(graph.indices), np.bool_)
-        edges = csr_array((ones, graph.indices, graph.indptr), shape=covered.shape)
+        edges = graph.pattern()
         return triu(edges > covered, 1), triu(covered > edges, 1)
 
     def missed_edges(self, graph: Any) -> list[tuple[Any, Any]]:

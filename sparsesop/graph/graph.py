@@ -189,9 +189,18 @@ class Graph:
         """Return the name that a user means by `text`, so that ``"7"`` finds the integer 7."""
         return self._names.parse(text)
 
+    def arc_sources(self) -> np.ndarray:
+        """Return each arc's source, as `indices` holds its target."""
+        return np.repeat(np.arange(self.n_nodes, dtype=np.int32), np.diff(self.indptr))
+
+    def pattern(self) -> csr_array:
+        """Return a matrix with True for each arc, whatever its weight."""
+        marks = np.ones(len(self.indices), np.bool_)
+        return csr_array((marks, self.indices, self.indptr), shape=(self.n_nodes, self.n_nodes))
+
     def edge_list(self) -> EdgeList:
         """Return each edge once, by position, with the kinds of value that were given."""
-        sources = np.repeat(np.arange(self.n_nodes, dtype=np.int32), np.diff(self.indptr))
+        sources = self.arc_sources()
         rows = slice(None) if self.directed else sources <= self.indices
         affinities, costs = (None if v is None else v[rows] for v in self._pattern[2:4])
         return EdgeList(

@@ -16,6 +16,7 @@ from sparsesop.io import collecting
 from sparsesop.io.arrow import from_numpy, string_buffers, strings, to_numpy
 from sparsesop.io.cells import Fault, first_true, parse_numbers
 from sparsesop.io.source import Source
+from sparsesop.spans import spans
 
 NARROW_PLACE: type[np.signedinteger] = np.int32  # serves while the count of bytes fits in it
 
@@ -97,8 +98,7 @@ class Lines:
     def spans(self, rows: np.ndarray, skip: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """Return the places in `words` of each row's words after `skip`, and how many each has."""
         counts = np.maximum(self.counts[rows] - skip, 0)
-        shifts = self.starts[rows] + skip - (np.cumsum(counts) - counts)
-        return np.repeat(shifts, counts) + np.arange(counts.sum()), counts
+        return spans(self.starts[rows] + skip, counts), counts
 
     def row_of(self, place: Any) -> int:
         """Return the row that holds a word."""

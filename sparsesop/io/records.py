@@ -1,11 +1,11 @@
 """Graphs whose nodes and edges are records of attributes, as in GML and GraphML."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from sparsesop.arguments import is_number
 from sparsesop.errors import InputError
 from sparsesop.graph import NodeNames
 from sparsesop.graph.columns import choose_weight, find_column, settle_kind
@@ -71,8 +71,7 @@ def weigh_by_attribute(
     keys = list(examples)
 
     def holds_numbers(column: int) -> bool:
-        value = examples[keys[column]]
-        return isinstance(value, Real) and not isinstance(value, bool)
+        return is_number(examples[keys[column]])
 
     chosen: int | None
     if options.columns:

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sparsesop.arguments import is_whole, whole_number
+from sparsesop.arguments import check_choice, is_whole, whole_number
 from sparsesop.errors import BudgetError, InputError
 from sparsesop.jobs.folder import CHUNKS, MODEL, JobFolder, check_destination, is_job
 from sparsesop.jobs.plan import MATRICES, Plan
@@ -82,8 +82,7 @@ def write_rows(
     `matrix` is the model's method: ``"z_rows"``, ``"z_columns"``, ``"covariance"`` or
     ``"correlation"``.
     """
-    if matrix not in MATRICES:
-        raise InputError(f"matrix is {matrix!r}. Choose one of {', '.join(map(repr, MATRICES))}.")
+    check_choice("matrix", matrix, MATRICES)
     return _run(model, folder, {"result": matrix}, nodes, **running)
 
 

@@ -44,9 +44,8 @@ class Affinities:
             rows = graph.adjacency[order]
             values = rows.data
         else:
-            marks = np.ones(len(graph.indices), np.bool_)
-            rows = csr_array((marks, graph.indices, graph.indptr), shape=(len(rank),) * 2)[order]
-            values = np.ones(len(marks))
+            rows = graph.pattern()[order]
+            values = np.ones(rows.nnz)
         return csr_array((values, rank[rows.indices], rows.indptr), shape=rows.shape)
 
     @lazy

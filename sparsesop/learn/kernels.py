@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
-from sparsesop.arguments import check_choice, is_number, is_whole
+from sparsesop.arguments import check_choice, is_number, whole_number
 from sparsesop.errors import InputError
 from sparsesop.graph import Graph, as_graph
 from sparsesop.learn import rivals
@@ -109,8 +109,7 @@ def candidates(kernel: str, affinities: Affinities, given: dict[str, Any]) -> li
     top = 1 if kernel == "normalised-commute-time" else inf
     for value in listed or [values]:
         if family.parameter == "steps":
-            if not (is_whole(value) and 0 < value <= MOST_STEPS):
-                raise InputError(f"steps is {value!r}. Give a whole number from 1 to {MOST_STEPS}.")
+            whole_number("steps", value, 1, MOST_STEPS)
         elif not (is_number(value) and 0 < value < top):
             wanted = "a number between 0 and 1" if top == 1 else "a positive, finite number"
             raise InputError(f"{family.parameter} is {value!r}. Give {wanted}, or a list to try.")

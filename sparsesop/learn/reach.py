@@ -40,7 +40,7 @@ def reached(graph: Graph, labelled: np.ndarray, along: str) -> np.ndarray:
     if along == "edges" or not graph.directed:
         component = components(graph)
         return np.bincount(component[labelled], minlength=graph.n_nodes)[component] > 0
-    arcs = csr_array((np.ones(len(graph.indices)), graph.indices, graph.indptr), graph.costs.shape)
+    arcs = graph.pattern()
     searches = (arcs.T, arcs) if along == "either" else (arcs.T,)
     hops = [dijkstra(search, indices=labelled, min_only=True) for search in searches]
     return np.isfinite(np.min(hops, axis=0))

@@ -18,7 +18,7 @@ def log_spread(marginals: Marginals, inverse: Inverse, counted: np.ndarray) -> f
     """Return ln v for the graph's arcs `counted`, which share their head; -inf if v is 0."""
     walk, graph = marginals.walk, marginals.walk.graph
     rank, cheapest = walk.numbering.rank, walk.faint.cheapest
-    all_tails = np.repeat(np.arange(graph.n_nodes), np.diff(graph.indptr))
+    all_tails = graph.arc_sources()
     logs = walk.log_weights(slice(None), all_tails, cheapest)
     heads, head = rank[graph.indices], graph.indices[counted[0]]
     tails = rank[all_tails[counted]]

@@ -65,10 +65,7 @@ def default_theta(graph: Graph) -> float:
     """Return 1 / the median positive cost of an edge, so that units do not matter."""
     if not graph.weighted:
         return 1.0
-    counted: np.ndarray | slice = slice(None)
-    if not graph.directed:
-        nodes = np.arange(graph.n_nodes, dtype=graph.indices.dtype)
-        counted = graph.indices >= np.repeat(nodes, np.diff(graph.indptr))
+    counted = slice(None) if graph.directed else graph.indices >= graph.arc_sources()
     costs = values.costs(graph).at(counted)
     costs = costs[costs > 0]
     return min(1 / float(np.median(costs, overwrite_input=True)), 1e308) if len(costs) else 1.0

@@ -62,7 +62,7 @@ def build_bounds(marginals: Marginals) -> Bounds:
     r, b = marginals.sums.leaving, marginals.betweenness
     pulls, reach, returns = _norms_and_returns(marginals)
     avoiding = _avoiding(marginals)
-    reached = b / r * marginals.partition >= UNREACHED
+    reached = _arriving(marginals) >= UNREACHED
     facts = _facts(marginals, reach, spread_bounds(returns, b, avoiding, marginals.error))
     facts[~reached, push.ROOT :] = 0.0
     slack = 4 * marginals.error + 16 * EPS * (r.max() + 16)
@@ -71,15 +71,19 @@ def build_bounds(marginals: Marginals) -> Bounds:
     return Bounds(pulls.view(np.uint8), reach, facts, fronts, returns, avoiding, scalars)
 
 
+def _arriving(marginals: Marginals) -> np.ndarray:
+    """Return s on its true scale, where it may underflow."""
+    return marginals.betweenness / marginals.sums.leaving * marginals.partition
+
+
 def _scale(marginals: Marginals) -> np.ndarray:
     """Return a."""
-    r = marginals.sums.leaving
-    return np.sqrt(np.maximum(marginals.betweenness / r * marginals.partition, UNREACHED) / r)
+    return np.sqrt(np.maximum(_arriving(marginals), UNREACHED) / marginals.sums.leaving)
 
 
 def _norms_and_returns(marginals: Marginals) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     matrix, r = marginals.walk.matrix, marginals.sums.leaving
-    s = marginals.betweenness / r * marginals.partition
+    s = _arriving(marginals)
     onward = matrix.walk @ r  # r - 1, without the cancellation
     if matrix.balance is None:
         pulls, reach, loops = _directed_norms(matrix, r, s, _scale(marginals), onward)

@@ -7,7 +7,7 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
-from scipy.sparse import csr_array, triu
+from scipy.sparse import triu
 
 from sparsesop.arguments import check_choice
 from sparsesop.errors import InputError
@@ -150,9 +150,7 @@ def arc_flow(model: Any, positions: Any = None, *, ax: Axes | None = None) -> Ax
 
 
 def _draw_background(ax: Axes, graph: Graph, points: np.ndarray) -> None:
-    pattern = csr_array(
-        (np.ones(len(graph.indices), bool), graph.indices, graph.indptr), graph.costs.shape
-    )
+    pattern = graph.pattern()
     edges = triu(pattern + pattern.T if graph.directed else pattern, 1, format="coo")
     ends = np.column_stack([edges.row, edges.col])[np.random.default_rng(0).permutation(edges.nnz)]
     ends = ends[: _affordable(points, ends, MOST_INK)]

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm, LinearSegmentedColormap, LogNorm
 from matplotlib.ticker import MaxNLocator
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array
 
 from sparsesop.cliques import CliqueMatrix
 from sparsesop.errors import InputError
@@ -102,10 +102,8 @@ def _by_first_clique(graph: Graph, cliques: CliqueMatrix) -> tuple[Graph, Clique
     np.minimum.at(first, members.row, members.col)
     order = np.argsort(first, kind="stable")
     nodes = graph.indices_of(cliques.names)[order]
-    arcs = csr_array((np.ones(len(graph.indices)), graph.indices, graph.indptr), graph.costs.shape)
-    return Graph(arcs[nodes][:, nodes], directed=graph.directed), CliqueMatrix(
-        members.tocsr()[order]
-    )
+    grouped = Graph(graph.pattern()[nodes][:, nodes], directed=graph.directed)
+    return grouped, CliqueMatrix(members.tocsr()[order])
 
 
 def _as_cliques(cliques: Any) -> CliqueMatrix:

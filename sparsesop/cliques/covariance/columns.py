@@ -13,12 +13,13 @@ from scipy.sparse import csc_array, csr_array
 from sparsesop.cliques.covariance.chordal import perfect_cliques
 from sparsesop.cliques.matrix import CliqueMatrix
 from sparsesop.cliques.maximal import list_maximal
-from sparsesop.cliques.sets import NodeSets, spans
+from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.structure import as_cliques
 from sparsesop.cliques.topology import build_topology
 from sparsesop.graph import Graph
 from sparsesop.kernel import lean_kernel, lean_step
 from sparsesop.memory import require_memory
+from sparsesop.spans import spans
 
 MOST_GROWTH = 4  # all the maximal cliques are used if they hold at most this many covers' pairs
 BYTES_PER_PAIR = 320  # mostly the optimiser's memory of earlier steps

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from sparsesop.arguments import whole_number
+from sparsesop.arguments import is_number, whole_number
 from sparsesop.cliques.covariance.columns import NestedColumns
 from sparsesop.cliques.covariance.descent import Descent, descend
 from sparsesop.cliques.covariance.gaussian import CliqueGaussian
@@ -35,8 +35,7 @@ class Settings(NamedTuple):
     def checked(cls, shrinkage: Any, assume_centered: Any, tol: Any, max_iter: Any) -> "Settings":
         """Refuse values that no fit could use."""
         automatic = isinstance(shrinkage, str) and shrinkage == "auto"
-        number = isinstance(shrinkage, Real) and not isinstance(shrinkage, bool)
-        if not automatic and not (number and 0 <= shrinkage <= 1):
+        if not automatic and not (is_number(shrinkage) and 0 <= shrinkage <= 1):
             raise InputError(f"shrinkage is {shrinkage!r}. Give 'auto' or a number from 0 to 1.")
         if not isinstance(assume_centered, bool | np.bool_):
             raise InputError(f"assume_centered is {assume_centered!r}. Give True or False.")

@@ -20,8 +20,9 @@ from sparsesop.cliques.decomposition.model import (
 )
 from sparsesop.cliques.decomposition.moves import FOUND, MERGE, REFIT, SPLIT, UNEXPLAINED, revise
 from sparsesop.cliques.decomposition.sweep import sweep
-from sparsesop.cliques.sets import NodeSets, spans
+from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology
+from sparsesop.spans import spans
 
 RESTLESS_SHARE = 1e-3  # of the memberships, that may still move in a model at rest
 RUN_LENGTH = 4096

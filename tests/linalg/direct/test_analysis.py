@@ -117,4 +117,6 @@ def test_the_prediction_is_of_the_right_size(name):
 def test_the_stated_memory_covers_the_factor(name, symmetric):
     matrix = walk_on(LARGER[name], symmetric=symmetric)
     analysis = analyse(matrix.walk, symmetric=symmetric)
-    assert 0.3 < factorise(matrix, analysis).nbytes / analysis.peak_bytes < 1
+    held = factorise(matrix, analysis).nbytes
+    assert 0.8 < held / (8 * analysis.entries + 4 * analysis.listed_rows + 41 * analysis.n) < 1.01
+    assert 0.3 < held / analysis.peak_bytes < 1
