@@ -117,7 +117,8 @@ def test_an_interrupt_returns_the_best_cover_so_far():
 
 
 @pytest.mark.parametrize(
-    "options", [{"time_limit": -1}, {"time_limit": np.nan}, {"seed": 0.5}, {"steps": -1}]
+    "options",
+    [*({"time_limit": limit} for limit in (-1, np.nan, True)), {"seed": 0.5}, {"steps": -1}],
 )
 def test_bad_options_are_named(options):
     with pytest.raises(sop.InputError, match=f"^{next(iter(options))} is"):

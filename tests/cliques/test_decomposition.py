@@ -154,7 +154,7 @@ def test_progress_rises_to_its_total_and_can_stop_the_work(n_jobs):
 @pytest.mark.parametrize(
     "options",
     [
-        *({"beta": beta} for beta in (0, -1, np.nan, np.inf, "10")),
+        *({"beta": beta} for beta in (0, -1, np.nan, np.inf, "10", True)),
         *({name: 0} for name in ("max_cliques", "restarts", "max_sweeps", "n_jobs")),
         {"seed": -1},
         {"steps": 1.5},

@@ -1,6 +1,5 @@
 """From checked moments to a fitted Gaussian, or to an error that says why there is none."""
 
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +38,7 @@ class Settings(NamedTuple):
             raise InputError(f"shrinkage is {shrinkage!r}. Give 'auto' or a number from 0 to 1.")
         if not isinstance(assume_centered, bool | np.bool_):
             raise InputError(f"assume_centered is {assume_centered!r}. Give True or False.")
-        if not isinstance(tol, Real) or not 0 < float(tol) < 1:
+        if not is_number(tol) or not 0 < tol < 1:
             raise InputError(f"tol is {tol!r}. Give a number between 0 and 1, such as 1e-10.")
         steps = whole_number("max_iter", max_iter, 1)
         return cls(

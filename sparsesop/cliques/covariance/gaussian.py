@@ -1,12 +1,11 @@
 """A Gaussian whose covariance is U U' for a sparse U, and random ones with a graph's zeros."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csc_array, csr_array, eye_array, hstack, triu
 
-from sparsesop.arguments import whole_number
+from sparsesop.arguments import is_number, whole_number
 from sparsesop.cliques.covariance.likelihood import analysed
 from sparsesop.cliques.covariance.tables import label_order, node_columns
 from sparsesop.cliques.structure import as_cliques
@@ -140,7 +139,7 @@ def random_covariance(graph: Any, *, noise: float = 0.1, seed: Any = 0) -> Cliqu
     >>> gaussian.sample(1000).shape
     (1000, 3)
     """
-    if not isinstance(noise, Real) or not 0 < float(noise) < np.inf:
+    if not is_number(noise) or not 0 < noise < np.inf:
         raise InputError(f"noise is {noise!r}. Give a positive variance, such as 0.1.")
     random, cliques = _generator(seed, stream=0), as_cliques(graph)
     loadings = cliques.matrix.astype(np.float64)

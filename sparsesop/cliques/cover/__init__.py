@@ -1,9 +1,8 @@
 """Exact covers of a graph's edges by few cliques."""
 
-from numbers import Real
 from typing import Any
 
-from sparsesop.arguments import whole_number
+from sparsesop.arguments import is_number, whole_number
 from sparsesop.cliques.checks import undirected
 from sparsesop.cliques.compiled import random_state
 from sparsesop.cliques.cover.passes import exact_cover, made_maximal
@@ -54,7 +53,7 @@ def clique_cover(
     >>> list(cover), cover.optimal
     ([[0, 1, 2], [1, 2, 3]], True)
     """
-    if not isinstance(time_limit, Real) or not float(time_limit) >= 0:
+    if not is_number(time_limit) or not time_limit >= 0:
         raise InputError(f"time_limit is {time_limit!r}. Give seconds, or 0 for the fast pass.")
     seed, steps = whole_number("seed", seed, 0), whole_number("steps", steps, 0)
     graph = undirected(graph)

@@ -1,11 +1,10 @@
 """Overlapping clusters by variational Bayes over a sparse clique matrix."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from sparsesop.arguments import whole_number
+from sparsesop.arguments import is_number, whole_number
 from sparsesop.cliques.checks import undirected
 from sparsesop.cliques.decomposition.exact import repaired
 from sparsesop.cliques.decomposition.links import confidences_of
@@ -82,7 +81,7 @@ def clique_decomposition(
     >>> list(clique_decomposition(graph, beta=10, exact=True))
     [['a', 'b', 'c', 'd'], ['e', 'f', 'g', 'h'], ['d', 'e']]
     """
-    if beta is not None and not (isinstance(beta, Real) and 0 < float(beta) <= STEEPEST):
+    if beta is not None and not (is_number(beta) and 0 < beta <= STEEPEST):
         raise InputError(
             f"beta is {beta!r}. Give a positive number up to {STEEPEST:,.0f} (the paper uses 10), "
             "or leave it out to learn the link."

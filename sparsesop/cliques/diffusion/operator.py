@@ -1,13 +1,12 @@
 """DiffusionKernel: rows of, and products with, a kernel that is never formed."""
 
 from collections.abc import Iterable, Iterator
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
-from sparsesop.arguments import whole_number
+from sparsesop.arguments import is_number, whole_number
 from sparsesop.cliques.diffusion.entropy import learn_weights
 from sparsesop.cliques.diffusion.exponential import Exponential
 from sparsesop.cliques.diffusion.probes import Probes
@@ -108,7 +107,7 @@ class DiffusionKernel(LinearOperator):
             The steps after which a ConvergenceError is raised.
         """
         for name, value in (("bound", bound), ("tol", 1 if tol is None else tol)):
-            if not isinstance(value, Real) or not 0 < float(value) <= 1:
+            if not is_number(value) or not 0 < value <= 1:
                 raise InputError(f"{name} is {value!r}. Give a number above 0 and at most 1.")
         max_iter = whole_number("max_iter", max_iter, 1)
         start = cls(graph, 0.0, probes=probes, seed=seed)

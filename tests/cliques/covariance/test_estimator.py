@@ -120,7 +120,7 @@ def test_bad_covariances_are_named(cells, value, message):
 @pytest.mark.parametrize(
     "options",
     [{"shrinkage": value} for value in (-0.1, 2, np.nan, "lw", None, True)]
-    + [{"tol": 0}, {"max_iter": 0}, {"assume_centered": "no"}],
+    + [{"tol": 0}, {"tol": True}, {"max_iter": 0}, {"assume_centered": "no"}],
 )
 def test_bad_parameters_are_named(frame, options):
     with pytest.raises(sop.InputError, match=next(iter(options))):

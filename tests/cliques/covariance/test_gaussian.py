@@ -74,7 +74,9 @@ def test_densities_match_scipy(gaussian):
     np.testing.assert_allclose(gaussian.log_density(samples), expected)
 
 
-@pytest.mark.parametrize("options", [{"noise": 0}, {"noise": np.nan}, {"seed": -1}, {"seed": "x"}])
+@pytest.mark.parametrize(
+    "options", [{"noise": 0}, {"noise": np.nan}, {"noise": True}, {"seed": -1}, {"seed": "x"}]
+)
 def test_bad_options_are_named(options):
     with pytest.raises(sop.InputError, match=next(iter(options))):
         random_covariance(KARATE, **options)

@@ -112,7 +112,10 @@ def test_bad_weights_are_refused(weights):
         DiffusionKernel(KARATE, weights)
 
 
-@pytest.mark.parametrize("options", [{"bound": 0}, {"bound": 2}, {"tol": "x"}, {"probes": 0}])
+@pytest.mark.parametrize(
+    "options",
+    [{"bound": 0}, {"bound": 2}, {"bound": True}, {"tol": "x"}, {"tol": True}, {"probes": 0}],
+)
 def test_bad_options_are_named(options):
     with pytest.raises(sop.InputError, match=next(iter(options))):
         DiffusionKernel.maximum_entropy(KARATE, **options)
