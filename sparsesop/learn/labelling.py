@@ -20,6 +20,7 @@ from sparsesop.learn.trials import Scorer, Trials, held_out_accuracy
 from sparsesop.learn.views import PathShares
 from sparsesop.memory import require_memory
 from sparsesop.paths import SumOverPaths
+from sparsesop.paths.settings import check_reference
 
 RULES = ("auto", "blend", "share", "mean", "sum")
 
@@ -122,6 +123,7 @@ def _family(
         name = "kernel" if several else None
         return name, numbers, lambda i: Candidate(Alignment(products[i], mean)), "edges"
 
+    check_reference(graph, request.reference)  # while the arcs are still the user's own
     by_paths = rule in ("blend", "share")
     graph = graph.to_undirected() if by_paths else graph
     affinities = kernels.affinities_for(kernel, graph, request.reference)

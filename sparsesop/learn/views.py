@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from sparsesop.graph import Graph
 from sparsesop.lazy import lazy
 from sparsesop.learn.affinities import Affinities, product, reciprocal, scaled
 from sparsesop.learn.rivals import Solving
@@ -16,6 +17,7 @@ from sparsesop.learn.trials import Trials, flat
 from sparsesop.linalg.inverse import Inverse
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.system import Scratch
+from sparsesop.paths import values
 from sparsesop.paths.walk import Walk
 
 HUB_DISCOUNT = 0.75  # a label counts degree^-0.75: a hub ends many paths but says little of each
@@ -40,7 +42,8 @@ class PathShares:
     @lazy
     def _inverse(self) -> Inverse:
         affinities, (_, solver, runner) = self.affinities, self.solving
-        walk = Walk(affinities.graph, affinities.reference, self.theta, affinities.numbering)
+        graph = _without_free_components(affinities, 1 / self.theta)
+        walk = Walk(graph, affinities.reference, self.theta, affinities.numbering)
         matrix = walk.matrix
         if matrix.leak.min() < self.least_leak:
             leak = np.maximum(matrix.leak, self.least_leak)
@@ -110,3 +113,15 @@ def _normalised(matrix: csr_array, degree: np.ndarray) -> csr_array:
     result = scaled(matrix, scale)
     result.data *= scale[matrix.indices]
     return result
+
+
+def _without_free_components(affinities: Affinities, cost: float) -> Graph:
+    """Give `cost` to the edges of each component that costs nothing, where paths never end."""
+    graph = affinities.graph
+    if values.costs(graph).smallest > 0:
+        return graph
+    component = affinities.component[affinities.numbering.rank[graph.indices]]
+    costs = graph.costs.copy()
+    costs.data[np.bincount(component, costs.data)[component] == 0] = cost
+    pull = graph.adjacency if affinities.weighted else graph.pattern()
+    return Graph(pull, costs=costs, directed=False)
