@@ -1,8 +1,10 @@
-"""What every clique kernel shares: its integers, its records and its random numbers."""
+"""What every clique kernel shares: its integers, bits, records and random numbers."""
 
 from typing import Any
 
 import numpy as np
+from numba import types
+from numba.extending import intrinsic
 
 from sparsesop.kernel import lean_step
 
@@ -19,6 +21,17 @@ def record(**fields: str) -> np.dtype:
 def random_state(*seed: int) -> np.ndarray:
     """Return the one word of state from which `uniform` and `below` draw."""
     return np.random.SeedSequence(seed).generate_state(1, np.uint64)
+
+
+@intrinsic
+def popcount(context: Any, word: Any) -> Any:
+    """Count the bits that are set in a word."""
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@lean_step
+def lowest_bit(word: int) -> int:
+    return popcount(~word & (word - 1))
 
 
 @lean_step

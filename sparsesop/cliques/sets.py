@@ -9,6 +9,11 @@ from scipy.sparse import csc_array
 from sparsesop.spans import spans
 
 
+def stable_order(keys: np.ndarray) -> np.ndarray:
+    """Return a stable argsort of 32-bit keys, by sorting whole words, which NumPy vectorises."""
+    return np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))) & 0xFFFFFFFF
+
+
 class NodeSets(NamedTuple):
     """Set c is ``members[indptr[c]:indptr[c + 1]]``; the types are int64 and int32."""
 
@@ -26,7 +31,7 @@ class NodeSets(NamedTuple):
     def of_pairs(cls, labels: np.ndarray, members: np.ndarray) -> "NodeSets":
         """Make one set for each label in use."""
         sizes = np.bincount(labels)
-        return cls.of_sizes(sizes[sizes > 0], members[np.argsort(labels, kind="stable")])
+        return cls.of_sizes(sizes[sizes > 0], members[stable_order(labels)])
 
     @classmethod
     def singles(cls, nodes: np.ndarray) -> "NodeSets":
@@ -88,8 +93,8 @@ class NodeSets(NamedTuple):
 
     def largest_first(self) -> np.ndarray:
         """Return the order of the sets by falling size, and then by their first node."""
-        first = np.minimum.reduceat(self.members, self.indptr[:-1])
-        return np.lexsort((first, -self.sizes))
+        order = stable_order(np.minimum.reduceat(self.members, self.indptr[:-1]))
+        return order[stable_order(-self.sizes[order])]
 
     def is_first_copy(self, n_nodes: int) -> np.ndarray:
         """Flag the sets that repeat no earlier one, going by sums of random 64-bit keys."""

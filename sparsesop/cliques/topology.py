@@ -4,13 +4,11 @@ Nodes are renumbered by falling degree. A pair of hubs is looked up in a small b
 any other pair by bisecting the short list of its lighter end, so no look-up costs a hub's degree.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
-from sparsesop.cliques.compiled import wide
+from sparsesop.cliques.compiled import lowest_bit, popcount, wide
 from sparsesop.kernel import lean_kernel, lean_part, lean_step
 from sparsesop.views import frozen
 
@@ -89,11 +87,6 @@ def find_edges(graph: Topology, these: np.ndarray, those: np.ndarray) -> np.ndar
     return edges
 
 
-@intrinsic
-def _popcount(context: Any, word: Any) -> Any:
-    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
-
-
 @lean_kernel
 def _count_neighbors(
     indptr: np.ndarray, indices: np.ndarray, nodes: np.ndarray, place: np.ndarray, out: np.ndarray
@@ -123,7 +116,7 @@ def _fill(
             e = graph.first_edge[x]
             for word in range((x >> 6) + 1):
                 graph.hub_edges[x, word] = e
-                e += _popcount(graph.hub_bits[x, word])
+                e += popcount(graph.hub_bits[x, word])
 
 
 @lean_kernel
@@ -150,7 +143,7 @@ def edge_between(graph: Topology, a: int, b: int) -> int:
     x, y = max(a, b), min(a, b)
     if x < len(graph.hub_bits):
         word, bit = graph.hub_bits[x, y >> 6], 1 << (y & 63)
-        return graph.hub_edges[x, y >> 6] + _popcount(word & (bit - 1)) if word & bit else -1
+        return graph.hub_edges[x, y >> 6] + popcount(word & (bit - 1)) if word & bit else -1
     low, count = graph.indptr[x], graph.first_edge[x + 1] - graph.first_edge[x]
     while count > 1:
         half = count >> 1
@@ -196,10 +189,10 @@ def common_neighbors(graph: Topology, a: int, b: int, out: np.ndarray) -> int:
     count = 0
     if _is_dense(graph, light):  # the hubs, which start its list, are met 64 at a time
         for word in range(graph.hub_bits.shape[1]):
-            first += _popcount(graph.hub_bits[light, word])
+            first += popcount(graph.hub_bits[light, word])
             both = graph.hub_bits[light, word] & graph.hub_bits[heavy, word]
             while both:
-                out[count] = 64 * word + _popcount(~both & (both - 1))
+                out[count] = 64 * word + lowest_bit(both)
                 both &= both - 1
                 count += 1
     return count + keep_neighbors(graph, heavy, graph.indices[first:stop], out[count:])

@@ -19,8 +19,21 @@ def test_small_graphs_match_networkx(adjacency):
     assert_same_as_networkx(nx.Graph(adjacency))
 
 
-def test_a_graph_larger_than_the_block_of_hubs_matches_networkx():
-    assert_same_as_networkx(nx.powerlaw_cluster_graph(2000, 3, 0.8, seed=0))
+def test_hubs_and_loops_match_networkx():
+    graph = nx.powerlaw_cluster_graph(2000, 3, 0.8, seed=0)
+    graph.add_edges_from((x, x) for x in range(0, 2010, 3))
+    assert_same_as_networkx(graph)
+
+
+@pytest.mark.parametrize("n", [65, 66, 140])
+def test_candidates_may_fill_several_words(n):
+    graph = nx.complete_graph(n)
+    graph.remove_edges_from(np.random.default_rng(n).integers(n, size=(8, 2)).tolist())
+    assert_same_as_networkx(graph)
+
+
+def test_more_cliques_than_one_call_holds_match_networkx():
+    assert_same_as_networkx(nx.gnp_random_graph(230, 0.3, seed=0))
 
 
 def test_every_pair_finds_its_own_edge():

@@ -15,7 +15,6 @@ from sparsesop.cliques.matrix import CliqueMatrix
 from sparsesop.cliques.maximal import list_maximal
 from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.structure import as_cliques
-from sparsesop.cliques.topology import build_topology
 from sparsesop.graph import Graph
 from sparsesop.kernel import lean_kernel, lean_step
 from sparsesop.memory import require_memory
@@ -109,10 +108,9 @@ def _covering_cliques(structure: Graph | CliqueMatrix) -> NodeSets:
     alone = np.flatnonzero(np.bincount(matrix.indices, minlength=structure.n_nodes) == 0)
     cover = NodeSets.joined([NodeSets(matrix.indptr, matrix.indices), NodeSets.singles(alone)])
     if isinstance(structure, Graph):
-        topology = build_topology(structure.indptr, structure.indices)
-        every = list_maximal(topology, 2 * MOST_GROWTH * cover.n_sets)
+        every = list_maximal(structure.indptr, structure.indices, 2 * MOST_GROWTH * cover.n_sets)
         if every is not None and _pairs(every) <= MOST_GROWTH * _pairs(cover):
-            return every.renamed(topology.nodes)
+            return every
     return cover
 
 

@@ -41,7 +41,8 @@ def priced_edges(graph: Topology, edges: np.ndarray) -> int:
 
     Each connected part of the problem needs its total price, rounded up. A large problem gives 0.
     """
-    cliques = list_maximal(graph, MOST_PRICED_CLIQUES) if len(edges) <= MOST_PRICED_EDGES else None
+    small = len(edges) <= MOST_PRICED_EDGES
+    cliques = list_maximal(graph.indptr, graph.indices, MOST_PRICED_CLIQUES) if small else None
     if cliques is None:
         return 0
     from scipy.optimize import linprog
