@@ -10,6 +10,8 @@ import numpy as np
 
 from sparsesop.kernel import lean_kernel
 from sparsesop.linalg.lanes import like, load, store
+from sparsesop.linalg.prefetching import rows_ahead
+from sparsesop.linalg.sweeps import Sweeps
 from sparsesop.linalg.system import Scratch, lane_scalars
 
 MAX_STEPS = 20_000
@@ -37,6 +39,7 @@ def _advance(
     length = like(x, load(scalars, 0))
     square = shadow = like(scalars, 0.0)
     for i in range(len(x)):
+        rows_ahead(i, 1, x, r, t, s)
         step = load(t, i)
         store(x, i, load(x, i) + length * step)
         left = load(r, i) - length * (step + load(s, i))
@@ -58,15 +61,12 @@ def _step(
 
 
 @lean_kernel
-def _turn(
-    p: np.ndarray, r: np.ndarray, scalars: np.ndarray, image: tuple[np.ndarray, np.ndarray] | None
-) -> None:
-    """Set p = r + beta (p - omega (t + s)), where `image` is (t, s) or None for omega = 0."""
+def _turn(p: np.ndarray, r: np.ndarray, scalars: np.ndarray, t: np.ndarray, s: np.ndarray) -> None:
+    """Set p = r + beta (p - omega (t + s))."""
     beta, omega = like(p, load(scalars, 0)), like(p, load(scalars, 1))
     for i in range(len(p)):
-        kept = load(p, i)
-        if image is not None:
-            kept -= omega * (load(image[0], i) + load(image[1], i))
+        rows_ahead(i, 1, p, r, t, s)
+        kept = load(p, i) - omega * (load(t, i) + load(s, i))
         store(p, i, load(r, i) + beta * kept)
 
 
@@ -115,7 +115,7 @@ class _Monitor:
 
 
 def conjugate_gradients(
-    op: Operator,
+    sweeps: Sweeps,
     r: np.ndarray,
     square: np.ndarray,
     reduction: np.ndarray,
@@ -124,17 +124,14 @@ def conjugate_gradients(
 ) -> tuple[np.ndarray, int]:
     """Return the solution for a residual r with (r, r) = square, and the number of products."""
     x = scratch.zeros("x", r.dtype.type)
-    p, t, s = (scratch.empty(name, r.dtype.type) for name in "pts")
+    p, t = (scratch.empty(name, r.dtype.type) for name in "pt")
     monitor = _Monitor(square, reduction, len(r), max_steps)
-    previous = None
+    vectors, last, previous = (x, r, p, t), r, np.array(np.inf)
     while monitor.goes_on(square):
         active = monitor.active
-        if previous is None:
-            p[...] = r
-        else:
-            _turn(p, r, lane_scalars(r, _ratio(square, previous, active), 0.0), None)
-        curvature = op.apply(p, t, s)[0]
-        previous, square = square, _step(x, r, t, s, _ratio(square, curvature, active), op)[0]
+        curvature = sweeps.turn(vectors, last, _ratio(square, previous, active))
+        last, previous = p, square
+        square = sweeps.advance(vectors, _ratio(square, curvature, active))
     return monitor.finish(x)
 
 
@@ -167,7 +164,7 @@ def bicgstab(
         least = 0.7 * np.sqrt(np.where(active, square * across, 0.0))
         omega = _ratio(np.copysign(np.maximum(np.abs(along), least), along), across, active)
         square, shadow = _step(x, r, t2, s2, omega, op)
-        _turn(p, r, lane_scalars(r, _ratio(shadow, slope * omega, active), omega), (t, s))
+        _turn(p, r, lane_scalars(r, _ratio(shadow, slope * omega, active), omega), t, s)
     return monitor.finish(x)
 
 

@@ -17,6 +17,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from sparsesop.kernel import lean_step
+
 LANES = 16
 CACHE_LINE = 64
 
@@ -126,6 +128,14 @@ def prefetch(typing: Any, array: Any, row: Any) -> Any:
             builder.call(fetch, [builder.gep(address, [word(offset)]), word(0), word(3), word(1)])
 
     return types.void(array, row), emit
+
+
+@lean_step
+def two_sum(a: Any, b: Any) -> Any:
+    """Knuth's error-free sum: a + b, and what rounding took from it."""
+    total = a + b
+    part = total - a
+    return total, (a - (total - part)) + (b - part)
 
 
 def _lanewise(instruction: Callable[[Any, Any, Any], Any]) -> Any:

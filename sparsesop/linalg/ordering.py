@@ -6,6 +6,7 @@ import numpy as np
 
 from sparsesop.kernel import lean_kernel
 from sparsesop.linalg.lanes import load, prefetch
+from sparsesop.linalg.prefetching import entries_ahead
 
 SKEWED = 1.5  # mean squared degree over squared mean degree, above which hubs matter most
 CACHED = 4096  # this few nodes fit in the cache in any order
@@ -42,25 +43,28 @@ def _breadth_first(indptr: np.ndarray, indices: np.ndarray, numbering: Numbering
 def _count_sides(
     indptr: np.ndarray, indices: np.ndarray, degrees: np.ndarray, counts: np.ndarray
 ) -> None:
-    """Count each node's arcs to busier nodes, and those from busier nodes."""
+    """Count each node's arcs to busier nodes and, given a second row, those from busier nodes."""
     for i in range(len(degrees)):
         own, upwards = load(degrees, i), 0
         for p in range(indptr[i], indptr[i + 1]):
+            entries_ahead(indices, indices, p)
             j = np.uintp(load(indices, p))
             upwards += degrees[j] > own
-            counts[1, j] += degrees[j] < own
+            if len(counts) > 1:
+                counts[1, j] += degrees[j] < own
         counts[0, i] = upwards
 
 
-def _hubs_first(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
+def _hubs_first(indptr: np.ndarray, indices: np.ndarray, symmetric: bool) -> np.ndarray:
     """Sort by degree, and then so that neighbouring rows split alike about the diagonal.
 
     A sweep's inner loops then repeat their lengths, which the processor predicts.
     """
     n, outgoing = len(indptr) - 1, np.diff(indptr)
-    degrees = np.minimum(outgoing + column_counts(indices, n), 65535).astype(np.uint16)
+    incoming = outgoing if symmetric else column_counts(indices, n)
+    degrees = np.minimum(outgoing + incoming, 65535).astype(np.uint16)
     keys = (~degrees).astype(np.uint64)
-    counts = np.zeros((2, n), np.uint8)  # they may wrap around: long rows need no prediction
+    counts = np.zeros((2 - symmetric, n), np.uint8)  # they may wrap: long rows need no prediction
     if n > CACHED:
         _count_sides(indptr, indices, degrees, counts)
     for count in (outgoing, *counts):
@@ -76,7 +80,9 @@ def column_counts(indices: np.ndarray, n: int) -> np.ndarray:
     return sum(pieces, np.zeros(n, np.intp))
 
 
-def local_numbering(indptr: np.ndarray, indices: np.ndarray) -> Numbering:
+def local_numbering(
+    indptr: np.ndarray, indices: np.ndarray, *, symmetric: bool = False
+) -> Numbering:
     """Put hubs first where there are hubs, and otherwise put neighbours close together."""
     n = len(indptr) - 1
     degrees = np.diff(indptr)
@@ -84,6 +90,6 @@ def local_numbering(indptr: np.ndarray, indices: np.ndarray) -> Numbering:
     if n > CACHED and n * np.square(degrees, dtype=float).sum() < SKEWED * float(len(indices)) ** 2:
         _breadth_first(indptr, indices, numbering)
     else:
-        numbering.order[:] = _hubs_first(indptr, indices)
+        numbering.order[:] = _hubs_first(indptr, indices, symmetric)
         numbering.rank[numbering.order] = np.arange(n)
     return numbering

@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 
 from sparsesop.kernel import lean_kernel
 from sparsesop.linalg.lanes import like, load, prefetch, store
+from sparsesop.linalg.prefetching import entries_ahead, gather_ahead, rows_ahead
 
-AHEAD = 128  # stored entries between a prefetch and its use: about the latency of main memory
 WORTH_PREFETCHING = 200_000  # a shorter vector stays in the cache, and SciPy needs no compiling
 ENTRIES_AT_A_TIME = 1 << 17
 
@@ -18,11 +18,12 @@ ENTRIES_AT_A_TIME = 1 << 17
 def _multiply(
     indptr: np.ndarray, indices: np.ndarray, values: np.ndarray, x: np.ndarray, out: np.ndarray
 ) -> None:
-    last = len(indices) - 1
     for i in range(len(out)):
+        rows_ahead(i, 1, out)
         total = like(out, 0.0)
         for p in range(indptr[i], indptr[i + 1]):
-            prefetch(x, load(indices, min(p + AHEAD, last)))
+            entries_ahead(indices, values, p)
+            gather_ahead(indices, p, x)
             total += load(values, p) * load(x, load(indices, p))
         store(out, i, total)
 

@@ -8,7 +8,7 @@ import numpy as np
 from sparsesop.errors import ConvergenceError
 from sparsesop.linalg.head_start import HeadStart, take_head_start
 from sparsesop.linalg.matrix import MMatrix
-from sparsesop.linalg.residual import EPS, Diagonal, Norms, add_correction, measure
+from sparsesop.linalg.residual import Diagonal, Norms, add_correction, measure
 from sparsesop.linalg.system import Scratch, System
 
 MAX_ROUNDS = 24
@@ -56,9 +56,9 @@ def refine(
         reduction = np.where(missing > 1, 1e-4**idle / np.maximum(missing, 1.0), np.inf)
         correction = system.correct(residual, unit, reduction, transpose, scratch)
         unit = unit * (norms[0] > 0)  # an exact lane takes none of the solver's noise
-        step = add_correction(matrix, diagonal, transpose, correction, unit, x, residual)
-        before, norms = norms, measure(diagonal, residual)
-        rounding += 2 * EPS * norms + 64 * EPS**2 * np.multiply.outer(diagonal.reach, step)
+        before = norms
+        norms, lost = add_correction(matrix, diagonal, transpose, correction, unit, x, residual)
+        rounding += lost
         stuck = (missing > 1) & (norms > before / 2).all(axis=0)
         missing = np.asarray(shortfall(Norms(*(norms + rounding)), x))
         if (stuck & (missing > 1)).any():

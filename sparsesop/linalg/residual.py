@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsesop.kernel import lean_kernel, lean_step
-from sparsesop.linalg.lanes import fma, like, load, maximum, prefetch, store
+from sparsesop.linalg.lanes import fma, like, load, maximum, store, two_sum
 from sparsesop.linalg.matrix import MMatrix
-from sparsesop.linalg.products import AHEAD
+from sparsesop.linalg.prefetching import entries_ahead, gather_ahead, rows_ahead
 from sparsesop.linalg.system import lane_scalars
 
 EPS = float(np.finfo(np.float64).eps)
@@ -42,15 +42,6 @@ class Diagonal(NamedTuple):
     pivot: np.ndarray  # the diagonal of I - W
     total_weight: np.ndarray  # of a row in row_total
     peak_weight: np.ndarray  # of a row in row_peak
-    reach: np.ndarray  # the three norms of a residual of ones
-
-
-@lean_step
-def _two_sum(a: Any, b: Any) -> Any:
-    """Knuth's error-free sum: a + b, and what rounding took from it."""
-    total = a + b
-    part = total - a
-    return total, (a - (total - part)) + (b - part)
 
 
 @lean_kernel
@@ -60,13 +51,14 @@ def _sum_rows(
     for i in range(len(leak)):
         high, low, loop = leak[i], 0.0, 0.0
         for p in range(indptr[i], indptr[i + 1]):
+            entries_ahead(indices, values, p)
             if load(indices, p) == i:
                 loop = load(values, p)
             else:
-                high, lost = _two_sum(high, load(values, p))
+                high, lost = two_sum(high, load(values, p))
                 low += lost
         out.pivot[i] = high + low
-        high, lost = _two_sum(high, loop)
+        high, lost = two_sum(high, loop)
         out.excess[i] = (high - 1.0) + (low + lost)
 
 
@@ -74,24 +66,32 @@ def diagonal_of(matrix: MMatrix) -> Diagonal:
     """Sum the rows of a matrix."""
     weight = np.ones(matrix.n) if matrix.balance is None else matrix.balance
     peak_weight = weight / (1 + matrix.inflow)
-    reach = np.array([1.0, peak_weight.max(), weight.sum()])
-    out = Diagonal(np.empty(matrix.n), np.empty(matrix.n), weight, peak_weight, reach)
+    out = Diagonal(np.empty(matrix.n), np.empty(matrix.n), weight, peak_weight)
     walk = matrix.walk
     _sum_rows(walk.indptr, walk.indices, walk.data, matrix.leak, out)
     return out
 
 
+@lean_step
+def _include(norms: Any, diagonal: Diagonal, i: int, value: Any) -> Any:
+    """Return the three norms with one more row of the residual."""
+    size = abs(value)
+    return (
+        maximum(norms[0], size),
+        maximum(norms[1], size * load(diagonal.peak_weight, i)),
+        norms[2] + size * load(diagonal.total_weight, i),
+    )
+
+
 @lean_kernel
-def _measure(diagonal: Diagonal, residual: np.ndarray, norms: np.ndarray) -> None:
-    peak = row_peak = row_total = like(norms, 0.0)
+def _measure(diagonal: Diagonal, residual: np.ndarray, out: np.ndarray) -> None:
+    zero = like(out, 0.0)
+    norms = zero, zero, zero
     for i in range(len(residual)):
-        size = abs(load(residual, i))
-        peak = maximum(peak, size)
-        row_peak = maximum(row_peak, size * load(diagonal.peak_weight, i))
-        row_total += size * load(diagonal.total_weight, i)
-    store(norms, 0, peak)
-    store(norms, 1, row_peak)
-    store(norms, 2, row_total)
+        rows_ahead(i, 1, residual)
+        norms = _include(norms, diagonal, i, load(residual, i))
+    for kind in range(3):
+        store(out, kind, norms[kind])
 
 
 def measure(diagonal: Diagonal, residual: np.ndarray) -> np.ndarray:
@@ -101,33 +101,54 @@ def measure(diagonal: Diagonal, residual: np.ndarray) -> np.ndarray:
     return norms
 
 
+@lean_step
+def _times_row(arcs: Any, i: int, x: np.ndarray, anchor: Any, residual: np.ndarray) -> Any:
+    """Return a row times x as two numbers, given an `anchor` of four times any partial sum.
+
+    Sums stay near the anchor, so their differences are exact (Sterbenz), and a second fused
+    multiply-add recovers what the first one rounded off.
+    """
+    indptr, indices, values = arcs
+    high, low = anchor, like(residual, 0.0)
+    for p in range(indptr[i], indptr[i + 1]):
+        entries_ahead(indices, values, p)
+        gather_ahead(indices, p, x)
+        value, other = load(values, p), like(residual, load(x, load(indices, p)))
+        before, high = high, fma(value, other, high)
+        low += fma(value, other, before - high)
+    return high - anchor, low
+
+
 @lean_kernel
 def _subtract(
     arcs: tuple[np.ndarray, np.ndarray, np.ndarray],
-    excess: np.ndarray,
-    correction: np.ndarray,
-    scalars: np.ndarray,
-    solution: np.ndarray,
-    residual: np.ndarray,
+    diagonal: Diagonal,
+    sums: np.ndarray,
+    vectors: tuple[np.ndarray, np.ndarray, np.ndarray],
+    out: tuple[np.ndarray, np.ndarray],
 ) -> None:
-    indptr, indices, values = arcs
+    (correction, solution, residual), (scalars, reach) = vectors, out
     unit, per_unit = load(scalars, 0), load(scalars, 1)
-    last = len(indices) - 1
     largest = like(residual, 0.0)
+    norms, risks = (largest, largest, largest), (0.0, 0.0, 0.0)
     for i in range(len(residual)):
+        rows_ahead(i, 1, correction)
+        largest = maximum(largest, abs(like(residual, load(correction, i))))
+    for i in range(len(residual)):
+        rows_ahead(i, 1, residual, solution)
         own = like(residual, load(correction, i))
-        high, low = _two_sum(fma(per_unit, load(residual, i), 0.0), 0.0 - own)
-        low -= load(excess, i) * own
-        for p in range(indptr[i], indptr[i + 1]):
-            prefetch(correction, load(indices, min(p + AHEAD, last)))
-            other = like(residual, load(correction, load(indices, p)))
-            product = fma(load(values, p), other, 0.0)  # not *, which may fuse with the sum
-            high, lost = _two_sum(high, product)
-            low += lost + fma(load(values, p), other, 0.0 - product)
-        store(residual, i, (high + low) * unit)
+        height = 4.0 + 4.0 * load(sums, min(i, len(sums) - 1))
+        high, low = two_sum(fma(per_unit, load(residual, i), 0.0), 0.0 - own)
+        inflow, lost = _times_row(arcs, i, correction, height * largest, residual)
+        left = ((high + inflow) + (low + lost - load(diagonal.excess, i) * own)) * unit
+        store(residual, i, left)
         store(solution, i, load(solution, i) + own * unit)
-        largest = maximum(largest, abs(own))
-    store(scalars, 2, largest * unit)
+        norms = _include(norms, diagonal, i, left)
+        risks = _include(risks, diagonal, i, height * (arcs[0][i + 1] - arcs[0][i] + 8.0) ** 2)
+    for kind in range(3):
+        store(scalars, kind, norms[kind])
+        reach[kind] = risks[kind]
+    store(scalars, 3, largest * unit)
 
 
 def add_correction(
@@ -138,13 +159,17 @@ def add_correction(
     unit: np.ndarray,
     solution: np.ndarray,
     residual: np.ndarray,
-) -> np.ndarray:
-    """Add unit * correction to the solution, update the residual, and return the step's peak.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Add unit * correction to the solution, and update the residual.
 
-    `unit` holds powers of two, so scaling by it is exact, and 0 where the residual is 0 already.
+    Return the residual's norms, and those of the most that rounding has changed it by. `unit` holds
+    powers of two, so scaling by it is exact, and 0 where the residual is 0 already.
     """
-    walk = matrix.arcs(transpose)
-    scalars = lane_scalars(residual, unit, 1 / (unit + (unit == 0)), 0.0)
+    walk, reach = matrix.arcs(transpose), np.empty(3)
+    scalars = lane_scalars(residual, unit, 1 / (unit + (unit == 0)), 0.0, 0.0)
     arcs = (walk.indptr, walk.indices, walk.data)
-    _subtract(arcs, diagonal.excess, correction, scalars, solution, residual)
-    return scalars[2]
+    sums = matrix.inflow if transpose else np.zeros(1)  # how far past 1 a row may sum
+    _subtract(arcs, diagonal, sums, (correction, solution, residual), (scalars, reach))
+    norms = scalars[:3]
+    # The k-th addition to a row's low part rounds off at most k (eps / 2)^2 times its anchor.
+    return norms, 2 * EPS * norms + EPS**2 / 4 * np.multiply.outer(reach, scalars[3])

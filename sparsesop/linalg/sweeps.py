@@ -2,6 +2,9 @@
 
 Scale I - W to a unit diagonal, I - L - U. The operator (I - L)^-1 (I - L - U) (I - U)^-1 maps p to
 t + s, where t = (I - U)^-1 p and s = (I - L)^-1 (p - t): one sweep over each triangle.
+
+If L and U are adjoint, (p, t + s) = (t, 2 p - t). So conjugate gradients know their step length
+between the two sweeps, and update their vectors within them.
 """
 
 from typing import Any, NamedTuple
@@ -10,18 +13,22 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sparsesop.kernel import lean_kernel, lean_step
-from sparsesop.linalg.lanes import like, load, prefetch, store
-from sparsesop.linalg.products import AHEAD
+from sparsesop.linalg.lanes import like, load, store
+from sparsesop.linalg.prefetching import entries_ahead, gather_ahead, rows_ahead
 from sparsesop.linalg.system import lane_scalars
 
 BIAS = 1e-30  # added in each sweep, so that a decaying solution never turns slow and subnormal
 
 
 class Triangle(NamedTuple):
-    """Rows in the order of their sweep, so that memory is read forwards."""
+    """Rows in the order of their sweep, so that memory is read forwards.
+
+    A row is one or more pairs of entries, which makes short rows alike and their loop predictable.
+    It is filled up with zeros in the column of the sweep's first row.
+    """
 
     indptr: np.ndarray
-    indices: np.ndarray  # padded, so that a prefetch may look past the end
+    indices: np.ndarray
     values: np.ndarray
 
 
@@ -45,61 +52,94 @@ class Sweeps(NamedTuple):
         _sweep(self, p, t, s, sums)
         return sums
 
+    def turn(self, vectors: tuple[np.ndarray, ...], last: np.ndarray, beta: Any) -> np.ndarray:
+        """Given (x, r, p, t), set p = r + beta * last, fill t, and return (p, t + s)."""
+        scalars = lane_scalars(last, beta)
+        _turn(self, vectors, last, scalars)
+        return scalars[0]
+
+    def advance(self, vectors: tuple[np.ndarray, ...], length: np.ndarray) -> np.ndarray:
+        """Move x by length * t and r to match, and return (r, r). It uses up t."""
+        scalars = lane_scalars(vectors[0], length)
+        _advance(self, vectors, scalars)
+        return scalars[0]
+
 
 @lean_kernel
-def _count_sides(
-    indptr: np.ndarray, indices: np.ndarray, lower: np.ndarray, upper: np.ndarray
-) -> None:
+def _count_sides(indptr: np.ndarray, indices: np.ndarray, lengths: np.ndarray) -> None:
     n = len(indptr) - 1
     for i in range(n):
         below = above = 0
+        entries_ahead(indices, indices, indptr[i])
         for p in range(indptr[i], indptr[i + 1]):
             below += load(indices, p) < i
             above += load(indices, p) > i
-        lower[i + 1], upper[n - i] = below, above
+        lengths[i] = max(2, below + (below & 1))
+        lengths[2 * n - 1 - i] = max(2, above + (above & 1))
 
 
 @lean_kernel
-def _fill_side(arcs: Triangle, pivot: np.ndarray, side: Triangle, forwards: bool) -> None:
-    n, top = len(pivot), 0
-    for position in range(n):
-        i = position if forwards else n - 1 - position
+def _fill_sides(arcs: Triangle, pivot: np.ndarray, both: Triangle) -> None:
+    """Fill the rows of the lower triangle, and after them those of the upper one."""
+    n, spare = len(pivot), len(both.indices) - 1
+    for i in range(n):
+        for row, column in ((i, 0), (2 * n - 1 - i, n - 1)):
+            for p in (both.indptr[row + 1] - 2, both.indptr[row + 1] - 1):
+                store(both.indices, p, column)
+                store(both.values, p, 0.0)
         scale = 1.0 / pivot[i]
+        below, above = np.intp(both.indptr[i]), np.intp(both.indptr[2 * n - 1 - i])
         for p in range(arcs.indptr[i], arcs.indptr[i + 1]):
+            entries_ahead(arcs.indices, arcs.values, p)
             j, value = load(arcs.indices, p), load(arcs.values, p) * scale
-            store(side.indices, top, j)  # overwritten unless it is kept: no branch to mispredict
-            store(side.values, top, value if value > BIAS else 0.0)
-            top += j < i if forwards else j > i
+            at = spare + (j < i) * (below - spare) + (j > i) * (above - spare)  # no branch
+            store(both.indices, at, j)
+            store(both.values, at, value if value > BIAS else 0.0)
+            below, above = below + (j < i), above + (j > i)
 
 
 def split(walk: csr_array, pivot: np.ndarray, weight: np.ndarray, dtype: type) -> Sweeps:
     """Return the sweeps of a matrix with off-diagonal -walk and diagonal `pivot`."""
+    n = len(pivot)
+    fits = walk.nnz + 4 * n < np.iinfo(walk.indptr.dtype).max
+    indptr = np.zeros(2 * n + 1, walk.indptr.dtype if fits else np.int64)
+    _count_sides(walk.indptr, walk.indices, indptr[1:])
+    middle, end = np.cumsum(indptr, out=indptr)[[n, -1]]
+    indices, values = np.empty(end + 1, walk.indices.dtype), np.empty(end + 1, dtype)
     arcs = Triangle(walk.indptr, walk.indices, walk.data)
-    pointers = np.zeros_like(walk.indptr), np.zeros_like(walk.indptr)
-    _count_sides(walk.indptr, walk.indices, *pointers)
-    sides = []
-    for indptr, forwards in zip(pointers, (True, False), strict=True):
-        size = int(np.cumsum(indptr, out=indptr)[-1]) + AHEAD
-        sides.append(Triangle(indptr, np.zeros(size, walk.indices.dtype), np.zeros(size, dtype)))
-        _fill_side(arcs, pivot, sides[-1], forwards)
-    return Sweeps(sides[0], sides[1], pivot, weight)
+    _fill_sides(arcs, pivot, Triangle(indptr, indices, values))
+    lower = Triangle(indptr[: n + 1].copy(), indices[:middle], values[:middle])
+    upper = Triangle(indptr[n:] - middle, indices[middle:end], values[middle:end])
+    return Sweeps(lower, upper, pivot, weight)
+
+
+@lean_step
+def _term(side: Triangle, p: int, x: np.ndarray) -> Any:
+    gather_ahead(side.indices, p, x)
+    return load(side.values, p) * load(x, load(side.indices, p))
 
 
 @lean_step
 def _substitute(side: Triangle, position: int, x: np.ndarray, start: Any) -> Any:
-    """Return `start` plus one row of a triangle times x."""
+    """Return `start` plus one row of a triangle times x, which is finite in the first row."""
     total = start + like(x, BIAS)
-    for p in range(load(side.indptr, position), load(side.indptr, position + 1)):
-        prefetch(x, load(side.indices, p + AHEAD))
-        total += load(side.values, p) * load(x, load(side.indices, p))
-    return total
+    p, stop = np.intp(load(side.indptr, position)), load(side.indptr, position + 1)
+    while True:
+        entries_ahead(side.indices, side.values, p)
+        total += _term(side, p, x) + _term(side, p + 1, x)
+        p += 2
+        if p >= stop:
+            return total
 
 
 @lean_kernel
 def _enter(sweeps: Sweeps, rhs: np.ndarray, r: np.ndarray, scalars: np.ndarray) -> None:
     per_unit = load(scalars, 0)
     square = shadow = like(scalars, 0.0)
+    store(r, 0, 0.0)
     for i in range(len(r)):
+        rows_ahead(i, 1, r)
+        rows_ahead(i, 1, rhs)
         scaled = load(rhs, i) * per_unit * (1.0 / load(sweeps.pivot, i))
         value = _substitute(sweeps.lower, i, r, like(r, scaled))
         store(r, i, value)
@@ -113,11 +153,15 @@ def _enter(sweeps: Sweeps, rhs: np.ndarray, r: np.ndarray, scalars: np.ndarray) 
 @lean_kernel
 def _sweep(sweeps: Sweeps, p: np.ndarray, t: np.ndarray, s: np.ndarray, sums: np.ndarray) -> None:
     n = len(p)
+    store(t, n - 1, 0.0)
+    store(s, 0, 0.0)
     for position in range(n):
         i = n - 1 - position
+        rows_ahead(i, -1, p, t)
         store(t, i, _substitute(sweeps.upper, position, t, load(p, i)))
     along = across = shadow = like(sums, 0.0)
     for i in range(n):
+        rows_ahead(i, 1, p, t, s)
         value = _substitute(sweeps.lower, i, s, load(p, i) - load(t, i))
         store(s, i, value)
         image = like(sums, value + load(t, i))
@@ -128,3 +172,35 @@ def _sweep(sweeps: Sweeps, p: np.ndarray, t: np.ndarray, s: np.ndarray, sums: np
     store(sums, 0, along)
     store(sums, 1, across)
     store(sums, 2, shadow)
+
+
+@lean_kernel
+def _turn(sweeps: Sweeps, vectors: Any, last: np.ndarray, scalars: np.ndarray) -> None:
+    _, r, p, t = vectors
+    n, beta, curvature = len(p), like(p, load(scalars, 0)), like(scalars, 0.0)
+    store(t, n - 1, 0.0)
+    for position in range(n):
+        i = n - 1 - position
+        rows_ahead(i, -1, r, p, t)
+        direction = load(r, i) + beta * load(last, i)
+        step = _substitute(sweeps.upper, position, t, direction)
+        store(p, i, direction)
+        store(t, i, step)
+        curvature += load(sweeps.weight, i) * like(scalars, step) * (direction + direction - step)
+    store(scalars, 0, curvature)
+
+
+@lean_kernel
+def _advance(sweeps: Sweeps, vectors: Any, scalars: np.ndarray) -> None:
+    x, r, p, t = vectors
+    length, square = like(x, load(scalars, 0)), like(scalars, 0.0)
+    for i in range(len(x)):
+        rows_ahead(i, 1, x, r, p, t)
+        step = load(t, i)
+        s = _substitute(sweeps.lower, i, t, load(p, i) - step)  # earlier rows of t hold s by now
+        left = load(r, i) - length * (step + s)
+        store(t, i, s)
+        store(x, i, load(x, i) + length * step)
+        store(r, i, left)
+        square += load(sweeps.weight, i) * like(scalars, left) * left
+    store(scalars, 0, square)

@@ -16,7 +16,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sparsesop.linalg.matrix import MMatrix
-from sparsesop.linalg.products import row_pieces
+from sparsesop.linalg.products import multiply, row_pieces
 from sparsesop.linalg.residual import EPS
 from sparsesop.paths import push
 from sparsesop.paths.marginals import Marginals
@@ -84,7 +84,7 @@ def _scale(marginals: Marginals) -> np.ndarray:
 def _norms_and_returns(marginals: Marginals) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     matrix, r = marginals.walk.matrix, marginals.sums.leaving
     s = _arriving(marginals)
-    onward = matrix.walk @ r  # r - 1, without the cancellation
+    onward = multiply(matrix.walk, r)  # r - 1, without the cancellation
     if matrix.balance is None:
         pulls, reach, loops = _directed_norms(matrix, r, s, _scale(marginals), onward)
     else:

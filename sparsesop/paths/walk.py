@@ -10,7 +10,7 @@ from sparsesop.errors import InputError
 from sparsesop.graph import Graph
 from sparsesop.kernel import lean_kernel, lean_step
 from sparsesop.lazy import lazy
-from sparsesop.linalg.lanes import load, prefetch
+from sparsesop.linalg.lanes import load, prefetch, store, two_sum
 from sparsesop.linalg.matrix import MMatrix, usable_balance
 from sparsesop.linalg.ordering import Numbering, local_numbering
 from sparsesop.linalg.products import along_rows, multiply
@@ -49,6 +49,40 @@ def _value(given: ArcValues, arc: int) -> float:
     return 1.0 / abs(stored) if given.inverted else stored
 
 
+@lean_step
+def _decay(exponent: float) -> tuple[float, float]:
+    """Return exp(-exponent) and 1 less that, both to full precision."""
+    if exponent < 0.5:
+        lost = -np.expm1(-exponent)
+        return 1.0 - lost, lost
+    kept = np.exp(-exponent)
+    return kept, 1.0 - kept
+
+
+@lean_step
+def _damp_row(arcs: Arcs, theta: float, start: int, walk: np.ndarray) -> tuple[float, float]:
+    """Fill the row of W whose arcs begin at `start`, and return its leak and its total pull."""
+    largest = 1e-300
+    for k in range(len(walk)):
+        walk[k] = _value(arcs.pull, start + k)
+        largest = max(largest, walk[k])
+    scale, total, carry = 1.0 / largest, 0.0, 0.0  # scaled, the sum cannot overflow
+    for k in range(len(walk)):
+        walk[k] *= scale
+        total, rounded = two_sum(total, walk[k])
+        carry += rounded
+    total, leak, carry, cost, kept, lost = total + carry, 0.0, 0.0, -1.0, 0.0, 0.0
+    for k in range(len(walk)):
+        if _value(arcs.cost, start + k) != cost:
+            cost = _value(arcs.cost, start + k)
+            kept, lost = _decay(theta * cost)
+        chance = walk[k] / total
+        walk[k] = chance * kept
+        leak, rounded = two_sum(leak, chance * lost)
+        carry += rounded
+    return leak + carry, total * largest
+
+
 @lean_kernel
 def _damp(
     arcs: Arcs,
@@ -58,39 +92,28 @@ def _damp(
 ) -> None:
     indptr, indices, walk, leak, strength = out
     order, rank = numbering
-    n, top, cost, kept, lost = len(order), 0, -1.0, 0.0, 0.0
+    n, top = len(order), 0
+    alike = len(arcs.pull.stored) == len(arcs.cost.stored) == 1
+    kept, lost = _decay(theta * _value(arcs.cost, 0)) if alike else (0.0, 0.0)
     for i in range(n):
         prefetch(arcs.indptr, order[min(i + 16, n - 1)])
         coming = arcs.indptr[order[min(i + 8, n - 1)]]
-        prefetch(arcs.indices, coming)
-        for line in range(coming, coming + 9, 8):
+        for line in range(coming, coming + 17, 8):
+            prefetch(arcs.indices, line)
             prefetch(arcs.pull.stored, min(line, len(arcs.pull.stored) - 1))
             prefetch(arcs.cost.stored, min(line, len(arcs.cost.stored) - 1))
-        start, stop = arcs.indptr[order[i]], arcs.indptr[order[i] + 1]
-        largest = total = carry = leaked = 0.0
-        for p in range(start, stop):
-            largest = max(largest, _value(arcs.pull, p))
-        for p in range(start, stop):  # Kahan's sum, scaled so that it cannot overflow
-            term = _value(arcs.pull, p) / largest - carry
-            carry, total = ((total + term) - total) - term, total + term
-        carry = 0.0
-        for p in range(start, stop):
-            if _value(arcs.cost, p) != cost:
-                cost = _value(arcs.cost, p)
-                if theta * cost < 0.5:
-                    lost = -np.expm1(-theta * cost)
-                    kept = 1.0 - lost
-                else:
-                    kept = np.exp(-theta * cost)
-                    lost = 1.0 - kept
-            chance = _value(arcs.pull, p) / largest / total
-            indices[top], walk[top] = load(rank, load(arcs.indices, p)), chance * kept
-            top += 1
-            term = chance * lost - carry
-            carry, leaked = ((leaked + term) - leaked) - term, leaked + term
-        indptr[i + 1] = top
-        leak[i] = leaked if stop > start else 1.0
-        strength[i] = largest * total
+        start = arcs.indptr[order[i]]
+        degree = arcs.indptr[order[i] + 1] - start
+        for k in range(degree):
+            store(indices, top + k, load(rank, load(arcs.indices, start + k)))
+            store(walk, top + k, kept / degree)
+        if degree == 0:
+            leak[i], strength[i] = 1.0, 0.0
+        elif alike:
+            leak[i], strength[i] = lost, degree
+        else:
+            leak[i], strength[i] = _damp_row(arcs, theta, start, walk[top : top + degree])
+        indptr[i + 1] = top = top + degree
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +128,8 @@ class Walk:
     @classmethod
     def of(cls, graph: Graph, reference: str, theta: float) -> "Walk":
         """Return the walk in a numbering that suits the graph."""
-        return cls(graph, reference, theta, local_numbering(graph.indptr, graph.indices))
+        numbering = local_numbering(graph.indptr, graph.indices, symmetric=not graph.directed)
+        return cls(graph, reference, theta, numbering)
 
     @lazy
     def matrix(self) -> MMatrix:
@@ -126,7 +150,8 @@ class Walk:
         """The nodes that arcs do enter, but with so little weight that W may have lost it."""
         graph, n, rank = self.graph, self.graph.n_nodes, self.numbering.rank
         weak = (self.matrix.inflow < FAINT)[rank]
-        arcs = np.flatnonzero(weak[graph.indices]) if weak.any() else np.empty(0, np.intp)
+        entered = weak.any() and self.matrix.walk.data.min(initial=1.0) < FAINT
+        arcs = np.flatnonzero(weak[graph.indices]) if entered else np.empty(0, np.intp)
         if len(arcs) == 0:
             return Faint(arcs, csr_array((0, n)), np.empty(0), 0.0, 0.0)
         cheapest = self.costs.smallest if weak.all() else 0.0

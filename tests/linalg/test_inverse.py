@@ -10,6 +10,7 @@ from sparsesop import Graph, datasets
 from sparsesop.linalg.choice import Work
 from sparsesop.linalg.inverse import Inverse
 from sparsesop.linalg.ordering import local_numbering
+from sparsesop.linalg.residual import add_correction, diagonal_of
 from sparsesop.linalg.sweeps import Sweeps
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths.walk import Walk
@@ -60,11 +61,33 @@ def test_the_certified_residual_is_the_exact_one(solver):
     assert np.abs(residual).max() <= norms.peak <= 1e-4
 
 
+@pytest.mark.parametrize("transpose", [False, True])
+@pytest.mark.parametrize("wide", [False, True])
+def test_a_residual_that_cancels_keeps_its_digits_at_a_hub(transpose, wide):
+    rng, leaves = np.random.default_rng(2), np.arange(1, 400)
+    ends = np.r_[leaves, 0 * leaves], np.r_[0 * leaves, leaves]
+    matrix = matrix_of(Graph.from_edges(*ends, rng.uniform(1, 9, 798), directed=True), 0.01)
+    scratch, walk = Scratch(matrix.n, wide=wide), matrix.arcs(transpose).toarray()
+    step = scratch.scaled("step", rng.normal(size=(matrix.n, 1)), None).astype(np.float32)
+    fractions = np.vectorize(Fraction, otypes=[object])
+    first = fractions(step.reshape(matrix.n, -1)[:, 0].astype(float))
+    pivots = fractions(matrix.leak) + fractions(matrix.walk.toarray()).sum(axis=1)
+    image = pivots * first - [fractions(row[row > 0]) @ first[row > 0] for row in walk]
+    residual = scratch.scaled("rhs", image.astype(float)[:, None], None)
+    exact = (fractions(image.astype(float)) - image).astype(float)  # about 1e-17
+
+    unit, x = scratch.per_lane(np.ones(1)), scratch.zeros("x")
+    _, lost = add_correction(matrix, diagonal_of(matrix), transpose, step, unit, x, residual)
+    error = np.abs(residual.reshape(matrix.n, -1)[:, 0] - exact).max()
+    assert error <= np.ravel(lost[0])[0] < 1e-5 * np.abs(exact).max()
+
+
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize("theta", [1.0, 1e-6])
 def test_idle_lanes_add_no_steps(directed, theta, monkeypatch):
-    steps, apply = [], Sweeps.apply
-    monkeypatch.setattr(Sweeps, "apply", lambda *given: steps.append(1) or apply(*given))
+    name = "apply" if directed else "turn"
+    steps, step = [], getattr(Sweeps, name)
+    monkeypatch.setattr(Sweeps, name, lambda *given: steps.append(1) or step(*given))
     matrix = matrix_of(datasets.social(5000, directed=directed), theta)
     x = np.zeros((matrix.n, 16))
     x[np.arange(16), np.arange(16)] = 1
@@ -73,7 +96,7 @@ def test_idle_lanes_add_no_steps(directed, theta, monkeypatch):
         steps.clear()
         Inverse(matrix, "iterative").apply(x[:, :columns], tol=1e-3)
         counts.append(len(steps))
-    assert counts[1] <= counts[0] < 60
+    assert 0 < counts[1] <= counts[0] < 60
 
 
 def test_auto_notices_walks_trapped_among_hubs():

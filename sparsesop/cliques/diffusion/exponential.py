@@ -11,8 +11,9 @@ from scipy.special import ive
 
 from sparsesop.errors import BudgetError
 from sparsesop.kernel import lean_kernel
-from sparsesop.linalg.lanes import empty_block, like, load, prefetch, store
-from sparsesop.linalg.products import AHEAD, multiply
+from sparsesop.linalg.lanes import empty_block, like, load, store
+from sparsesop.linalg.prefetching import entries_ahead, gather_ahead, rows_ahead
+from sparsesop.linalg.products import multiply
 
 LARGEST_SPELLED = 5  # cliques up to this size are cheaper as edges; larger ones act through Z
 WIDEST_SPECTRUM = 2e6  # rounding grows in proportion, and here reaches 1e-10
@@ -72,11 +73,12 @@ def _advance(
     result: np.ndarray,
 ) -> None:
     """Overwrite `previous` by the next Chebyshev vector, and add its term to the result."""
-    last = len(indices) - 1
     for i in range(len(result)):
+        rows_ahead(i, 1, previous, result)
         total = like(result, 0.0)
         for p in range(indptr[i], indptr[i + 1]):
-            prefetch(current, load(indices, min(p + AHEAD, last)))
+            entries_ahead(indices, values, p)
+            gather_ahead(indices, p, current)
             total += load(values, p) * load(current, load(indices, p))
         following = share * total - load(previous, i)
         store(previous, i, following)
