@@ -16,7 +16,7 @@ from sparsesop.graph.sorting import (
     sorted_runs,
 )
 
-MANY_PAIRS = 1 << 22  # from which compiled mirroring of their weights repays its loading
+MANY_ARCS = 1 << 19  # from which kernels are loaded to move their weights
 MIRROR_TOLERANCE = 1e-12  # relative difference within which an arc and its reverse weigh the same
 
 
@@ -39,7 +39,11 @@ def assemble(edges: EdgeList, directed: bool | None) -> Pattern:
     edges.check_values()
     notes = list(edges.notes)
     bits = (len(edges.names) - 1).bit_length()
-    runs = _listed_runs(edges, directed, bits, notes)
+    sources, targets, arcs = _present_arcs(edges, directed, notes)
+    if directed is None and edges.directed and _some_arc_is_one_way(sources, targets):
+        directed = True  # which saves sorting the arcs beside their reverses
+    runs = _listed_runs(sources, targets, arcs, bits, paired=not directed)
+    del sources, targets, arcs
     edges.let_go()
     n_listed = sum(len(run.keys) for run in runs)
     arcs = _merged(runs)
@@ -53,7 +57,7 @@ def assemble(edges: EdgeList, directed: bool | None) -> Pattern:
     if all(values is None or (values == 1).all() for values in arcs[1:]):
         arcs = Arcs(arcs.keys, None, None)
     weighted = arcs.affinities is not None or arcs.costs is not None
-    if weighted and not directed and len(arcs.keys) >= MANY_PAIRS:
+    if weighted and not directed and len(arcs.keys) >= MANY_ARCS:
         from sparsesop.graph.mirroring import mirrored
 
         indptr, stored = mirrored(arcs, len(edges.names), bits)
@@ -96,9 +100,21 @@ def _present_arcs(
     return sources, targets, arcs
 
 
-def _listed_runs(edges: EdgeList, directed: bool | None, bits: int, notes: list[str]) -> list[Arcs]:
-    sources, targets, arcs = _present_arcs(edges, directed, notes)
-    key = _pack if directed else _pair_key
+def _some_arc_is_one_way(sources: np.ndarray, targets: np.ndarray) -> bool:
+    """Return whether the first or the last arc lacks a reverse."""
+    return not all((targets[sources == targets[arc]] == sources[arc]).any() for arc in (0, -1))
+
+
+def _listed_runs(
+    sources: np.ndarray, targets: np.ndarray, arcs: Arcs, bits: int, paired: bool
+) -> list[Arcs]:
+    given = [values for values in arcs[1:] if values is not None]
+    if len(given) == 1 and len(sources) >= MANY_ARCS:
+        from sparsesop.graph.radix import sorted_arcs
+
+        keys, values = sorted_arcs(sources, targets, given[0], bits, paired)
+        return [arcs.with_values(keys, lambda _: values)]
+    key = _pair_key if paired else _pack
     return _rekeyed(arcs, len(sources), lambda rows: key(sources[rows], targets[rows], bits))
 
 

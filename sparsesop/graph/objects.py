@@ -1,6 +1,6 @@
 """Edges from networkx and igraph graphs, neither of which is imported here."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -60,13 +60,10 @@ def attribute_array(values: Sequence[Any]) -> np.ndarray:
     return np.fromiter(values, object, len(values))
 
 
-def attribute_arrays(records: Iterable[Mapping[Any, Any]]) -> dict[str, np.ndarray]:
-    """Turn a dictionary for each node into an array for each attribute."""
-    records = list(records)
-    keys = dict.fromkeys(key for record in records for key in record)
-    what = f"Holding {len(keys):,} attributes for each of {len(records):,} nodes"
-    require_memory(8 * len(keys) * len(records), what, "Remove those that few nodes have.")
-    return {str(key): attribute_array([record.get(key) for record in records]) for key in keys}
+def check_attribute_count(n_attributes: int, n_nodes: int) -> None:
+    """Refuse more node attributes than fit in memory as an array each."""
+    what = f"Holding {n_attributes:,} attributes for each of {n_nodes:,} nodes"
+    require_memory(24 * n_attributes * n_nodes, what, "Remove those that few nodes have.")
 
 
 def _unpack_networkx(graph: Any, attribute: Any) -> tuple[Any, ...]:
@@ -76,7 +73,10 @@ def _unpack_networkx(graph: Any, attribute: Any) -> tuple[Any, ...]:
         ends += [position[source], position[target]]
         values.append(data.get(attribute))
         keys.update(data)
-    attributes = attribute_arrays(data for _, data in graph.nodes(data=True))
+    records = [data for _, data in graph.nodes(data=True)]
+    titles = dict.fromkeys(title for record in records for title in record)
+    check_attribute_count(len(titles), len(records))
+    attributes = {str(key): attribute_array([r.get(key) for r in records]) for key in titles}
     return list(graph), ends, values, sorted(map(str, keys)), attributes
 
 

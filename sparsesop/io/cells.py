@@ -12,6 +12,7 @@ from sparsesop.graph import NodeNames
 from sparsesop.graph.columns import CURRENCIES
 from sparsesop.graph.name_stores import Texts, plain_integer
 from sparsesop.graph.numbering import Numbered, number_integers
+from sparsesop.graph.sorting import in_runs
 from sparsesop.io.arrow import from_numpy, string_buffers, strings, to_numpy
 
 Fault = Callable[[int, str], InputError]
@@ -90,6 +91,34 @@ class NameColumns:
         names, position = sorted_names(encoded.chunk(0).dictionary)
         positions = np.concatenate([position[to_numpy(chunk.indices)] for chunk in encoded.chunks])
         return names, np.split(positions, cuts)
+
+
+def name_columns(n_columns: int, large: bool, expected_rows: Callable[[], int]) -> Any:
+    """Return `NameColumns`, or their compiled equal for a large input."""
+    if not large:
+        return NameColumns(n_columns)
+    from sparsesop.io.interning import InternedColumns
+
+    return InternedColumns(n_columns, expected_rows)
+
+
+def number_texts(columns: Sequence[Any], large: bool) -> Numbered:
+    """Return the sorted names in Arrow strings, in chunks or not, and each column's positions."""
+    longest = max(1, *map(len, columns))
+    names = name_columns(len(columns), large, lambda: longest)
+    for rows in in_runs(longest):
+        batch = [column[rows] for column in columns]
+        names.append([c.combine_chunks() if isinstance(c, pa.ChunkedArray) else c for c in batch])
+    return names.number()
+
+
+def listed_names(texts: Any, distinct: NodeNames, ranks: np.ndarray) -> NodeNames:
+    """Return distinct Arrow strings as names in their own order, given `number_texts` of them."""
+    if distinct.kind != "text":
+        return NodeNames(np.asarray(distinct)[ranks])
+    utf8, offsets = string_buffers(texts)
+    order = None if (ranks[1:] > ranks[:-1]).all() else ranks.argsort()
+    return NodeNames(Texts(utf8[offsets[0] : offsets[-1]].copy(), offsets - offsets[0], order))
 
 
 def sorted_names(distinct: Any) -> tuple[NodeNames, np.ndarray]:

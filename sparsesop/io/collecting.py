@@ -10,9 +10,9 @@ from sparsesop.errors import InputError
 from sparsesop.graph.columns import CURRENCIES
 from sparsesop.io.arrow import strings
 from sparsesop.io.cells import (
-    NameColumns,
     first_empty,
     first_true,
+    name_columns,
     parse_numbers,
     without_formatting,
 )
@@ -20,7 +20,6 @@ from sparsesop.io.growing import Growing
 from sparsesop.io.options import Options
 from sparsesop.io.table import Table
 
-LARGE_FILE = 1 << 24  # bytes as stored, from which compiled kernels repay their loading
 _FORMATTED = rf"\d[^\w.]\d|[%{CURRENCIES}]"  # a decimal comma, a thousands' mark or a unit
 _REMEDY = (
     ", name the decimal mark with decimal= (--decimal), choose other columns with columns= "
@@ -54,13 +53,12 @@ def collect(
     def expected_rows() -> int:
         return int(table.n_rows * min(1.2 / table.source.share_read, 1e4))
 
-    ends: Any = NameColumns(2)
     cut = None
-    if is_large := table.source.size() >= LARGE_FILE:
-        from sparsesop.io.interning import InternedColumns
+    if is_large := table.source.is_large():
         from sparsesop.io.scanning import cutter
 
-        ends, cut = InternedColumns(2, expected_rows), cutter(layout)
+        cut = cutter(layout)
+    ends = name_columns(2, is_large, expected_rows)
     # Where a comma may be the decimal mark, it takes the whole column to tell.
     unsure = options.decimal == "," or (options.decimal is None and layout.delimiter == ";")
     as_text = as_text or unsure or not is_large or layout.dictionaries
@@ -86,15 +84,16 @@ def collect(
             texts.append(_arrow(batch[2]))
         elif valued is not None:
             room = numbers.extend(len(batch[2]))
-            if not (was_cut and batch[2].read_decimals(room)):
-                cells = _arrow(batch[2])
-                try:
-                    room[:] = parse_numbers(cells, fault, _REMEDY)
-                except InputError:
-                    if first_true(pc.match_substring_regex(cells, _FORMATTED)) is None:
-                        raise
-                    del ends, numbers, room  # start again
-                    return collect(table, end_columns, valued, typed, options, bipartite, True)
+            try:
+                if was_cut:
+                    batch[2].read_numbers(room, fault, _REMEDY)
+                else:
+                    room[:] = parse_numbers(batch[2], fault, _REMEDY)
+            except InputError:
+                if first_true(pc.match_substring_regex(_arrow(batch[2]), _FORMATTED)) is None:
+                    raise
+                del ends, numbers, room  # start again
+                return collect(table, end_columns, valued, typed, options, bipartite, True)
     values = pa.chunked_array(texts) if texts else numbers.values
     if texts and not layout.dictionaries:
         texts.clear()

@@ -24,7 +24,7 @@ from sparsesop.io.layout import Layout, counts_columns
 from sparsesop.io.matrix_table import read_matrix_table
 from sparsesop.io.name_checks import check_text_names
 from sparsesop.io.options import Options
-from sparsesop.io.records import weigh_by_attribute
+from sparsesop.io.records import unweighed, weigh_by_attribute
 from sparsesop.io.source import Source
 from sparsesop.io.table import Table
 
@@ -162,7 +162,19 @@ def _read_dictionaries(edges: EdgeList, cells: Any, table: Table, options: Optio
     if None in records:
         row = int(np.argmax(codes == records.index(None)))
         raise table.fault(row, "these are not networkx's edge attributes.")
-    weigh_by_attribute(edges, records, options, codes)
+
+    def numbers(key: Any) -> np.ndarray:
+        values = np.empty(len(records))
+        for code, record in enumerate(records):
+            try:
+                values[code] = float(record[key])
+            except (KeyError, TypeError, ValueError, OverflowError):
+                has = f"{key} {record[key]!r:.60}, not a number" if key in record else f"no {key!r}"
+                raise unweighed(edges, int(np.argmax(codes == code)), has) from None
+        return values[codes]
+
+    examples = {key: value for record in records for key, value in record.items()}
+    weigh_by_attribute(edges, examples, numbers, options)
 
 
 def _attributes(cell: str) -> dict[Any, Any] | None:

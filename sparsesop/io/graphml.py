@@ -1,17 +1,24 @@
-"""GraphML, streamed through the standard library's XML parser."""
+"""What the elements of a GraphML file mean."""
 
 from typing import Any
-from xml.parsers import expat
 
 import numpy as np
+import pyarrow.compute as pc
 
-from sparsesop.errors import InputError
 from sparsesop.graph.edges import EdgeList
 from sparsesop.graph.frames import state_directions
+from sparsesop.io.arrow import from_numpy, string_buffers, strings, to_numpy
 from sparsesop.io.options import Options
-from sparsesop.io.records import record_edges, weigh_by_attribute
+from sparsesop.io.records import Fields, record_edges
 from sparsesop.io.source import Source
+from sparsesop.io.tree import Tree
+from sparsesop.io.xml_tree import Vocabulary, read_xml
 
+VOCABULARY = Vocabulary(
+    ("data", "default"),
+    ("edge", "node", "graph", "key", "port", "hyperedge"),
+    ("source", "target", "key", "id", "directed", "edgedefault", "for", "attr.name", "attr.type"),
+)
 _TYPES: dict[str, Any] = {
     "int": int,
     "long": int,
@@ -23,94 +30,69 @@ _TYPES: dict[str, Any] = {
 
 def read_graphml(source: Source, options: Options) -> EdgeList:
     """Read a graph, whose nodes are named by their ids. Nested graphs are flattened."""
-    document = _Document(source)
-    try:
-        with source.open() as stream:
-            document.parser.ParseFile(stream)
-    except InputError:
-        raise
-    except (expat.ExpatError, LookupError, ValueError) as error:  # or an unknown encoding
-        raise document.fault(
-            f"the XML is truncated or malformed ({error}). Save it again."
-        ) from None
-    edges = record_edges(source, document.nodes, document.ends, document.lines, labels_name=False)
-    state_directions(edges, np.array(document.is_arc, bool))
-    if document.directed is None and not edges.directed:
+    tree = read_xml(source, VOCABULARY)
+    graphs, nodes, links = map(tree.named, ("graph", "node", "edge"))
+    outermost = graphs[tree.parents[graphs] < 0]
+    if unread := [*outermost[1:2], *tree.named("hyperedge")[:1]]:
+        raise tree.fault(min(unread), "a file must hold one graph, and no hyperedge.")
+    ids = [
+        tree.texts(_required(tree, items, tag, name))
+        for items, tag, name in (
+            (nodes, "node", "id"),
+            (links, "edge", "source"),
+            (links, "edge", "target"),
+        )
+    ]
+    of_nodes, of_edges = _fields(tree, {"node": nodes, "edge": links})
+    edges = record_edges(tree, links, ids, of_nodes, of_edges, options, labels_name=False)
+
+    stated = tree.child(graphs, "@edgedefault")
+    directed = _say(tree, stated, ["directed"], False)
+    directed = np.append(np.where(stated < 0, directed[:1], directed), directed[:1].any())
+    by_default = directed[tree.owners(links, graphs)]
+    state_directions(edges, _say(tree, tree.child(links, "@directed"), ["true", "1"], by_default))
+    if not edges.directed and (stated[:1] < 0).all():
         edges.directed, edges.two_way = None, False
-    weigh_by_attribute(edges, document.records, options)
     return edges
 
 
-class _Document:
-    """Collects nodes and edges as the parser meets their elements."""
+def _required(tree: Tree, items: np.ndarray, tag: str, name: str) -> np.ndarray:
+    return tree.child(items, f"@{name}", f"this <{tag}> has no {name}. Add one.")
 
-    def __init__(self, source: Source) -> None:
-        self.source = source
-        self.nodes: list[tuple[str, dict[str, Any]]] = []
-        self.ends: list[str] = []
-        self.records: list[dict[str, Any]] = []
-        self.lines: list[int] = []
-        self.is_arc: list[bool] = []
-        self.directed: bool | None = None
-        self._keys: dict[str, tuple[str, Any]] = {}  # each key's name and type
-        self._defaults: dict[str, dict[str, Any]] = {"node": {}, "edge": {}}
-        self._open: list[dict[str, Any]] = []  # the records of the enclosing nodes and edges
-        self._key, self._domain, self._n_graphs = "", "all", 0
-        self._text: list[str] = []
-        self.parser = expat.ParserCreate(source.encoding)
-        self.parser.buffer_text = True
-        self.parser.StartElementHandler = self._start
-        self.parser.EndElementHandler = self._end
-        self.parser.CharacterDataHandler = self._text.append
-        self.parser.EntityDeclHandler = self._refuse_entity
 
-    def fault(self, problem: str) -> InputError:
-        return self.source.fault(self.parser.CurrentLineNumber, problem)
+def _say(tree: Tree, attributes: np.ndarray, words: list[str], default: Any) -> np.ndarray:
+    """Return whether attributes are among `words`, with the default for those that are missing."""
+    found, given = np.full(len(attributes), default), attributes >= 0
+    found[given] = to_numpy(pc.is_in(tree.texts(attributes[given]), strings(words)))
+    return found
 
-    def _refuse_entity(self, *declaration: Any) -> None:
-        raise self.fault("the file declares XML entities, which are not read. Expand them first.")
 
-    def _start(self, tag: str, attributes: dict[str, str]) -> None:
-        self._text.clear()
-        try:
-            if tag == "edge":
-                self.ends += [attributes["source"], attributes["target"]]
-                self.lines.append(self.parser.CurrentLineNumber)
-                said = attributes.get("directed")
-                self.is_arc.append(bool(self.directed) if said is None else said in ("true", "1"))
-                self._open.append(dict(self._defaults[tag]))
-                self.records.append(self._open[-1])
-            elif tag == "data":
-                self._key = attributes["key"]
-            elif tag == "node":
-                self._open.append(dict(self._defaults[tag]))
-                self.nodes.append((attributes["id"], self._open[-1]))
-            elif tag == "key":
-                self._key, self._domain = attributes["id"], attributes.get("for", "all")
-                kind = _TYPES.get(attributes.get("attr.type", ""), str)
-                self._keys[self._key] = attributes.get("attr.name", self._key), kind
-        except KeyError as error:
-            raise self.fault(f"this <{tag}> has no {error.args[0]}. Add one.") from None
-        if tag == "graph" and not self._open:
-            self._n_graphs += 1
-            said = attributes.get("edgedefault")
-            self.directed = None if said is None else said == "directed"
-        if tag == "hyperedge" or self._n_graphs > 1:
-            raise self.fault("a file must hold one graph, and no hyperedge.")
+def _fields(tree: Tree, records: dict[str, np.ndarray]) -> list[Fields]:
+    """Return the data of the nodes and of the edges, each after the defaults of its keys."""
+    keys, data, defaults = map(tree.named, ("key", "data", "default"))
+    defaults = defaults[tree.owners(defaults, keys) >= 0]
+    own_ids = _required(tree, keys, "key", "id")
+    key_of_default = tree.owners(defaults, keys)
+    used = np.append(own_ids[key_of_default], _required(tree, data, "data", "key"))
+    encoded = tree.texts(used).dictionary_encode()
+    facts = (tree.child(keys, f"@{name}") for name in ("attr.name", "attr.type", "for"))
+    declared = {tree.text(own): rest for own, *rest in zip(own_ids, *facts, strict=True)}
+    titles, readers, domains = [], [], []
+    for key in encoded.dictionary.to_pylist():
+        title, kind, domain = declared.get(key, (-1, -1, -1))
+        titles.append(tree.text(title, key))
+        readers.append(_TYPES.get(tree.text(kind), str))
+        domains.append(tree.text(domain, "all"))
 
-    def _end(self, tag: str) -> None:
-        if tag in ("node", "edge"):
-            self._open.pop()
-        elif tag in ("data", "default") and (text := "".join(self._text).strip()):
-            name, kind = self._keys.get(self._key, (self._key, str))
-            try:
-                value = kind(text)
-            except ValueError:  # it matters only if it is the weight, which is checked later
-                value = text
-            if tag == "default":
-                for domain in self._defaults:
-                    if self._domain in (domain, "all"):
-                        self._defaults[domain][name] = value
-            elif self._open:
-                self._open[-1][name] = value
-        self._text.clear()
+    codes = to_numpy(encoded.indices)
+    texts = pc.utf8_trim_whitespace(tree.texts(tree.child(np.append(defaults, data), "text")))
+    filled = np.diff(string_buffers(texts)[1]) > 0
+    found = []
+    for domain, items in records.items():
+        applies = np.array([given in (domain, "all") for given in domains], bool)
+        owners = np.append(np.full(len(defaults), -1), tree.owners(data, items))
+        kept = np.append(applies[codes[: len(defaults)]], owners[len(defaults) :] >= 0) & filled
+        found.append(
+            Fields(owners[kept], codes[kept], texts.filter(from_numpy(kept)), titles, readers)
+        )
+    return found

@@ -18,7 +18,7 @@ from sparsesop.graph.sorting import in_runs
 from sparsesop.io.arrow import from_numpy
 from sparsesop.io.cells import sorted_names
 from sparsesop.io.growing import Growing
-from sparsesop.io.scanning import Cells
+from sparsesop.io.slices import Cells
 from sparsesop.io.words import load_word
 from sparsesop.kernel import lean_kernel, lean_step
 from sparsesop.linalg.lanes import prefetch
@@ -43,7 +43,7 @@ class InternedColumns:
             limit = min(4 * self._expected_rows(), (1 << 31) - 1)
             codes = column.extend(len(cells))
             if self._table is None:
-                if cells.read_counts(codes, limit):
+                if cells.read_counts(codes, 0, limit):
                     continue
                 self._table = _Table()
                 for other in self._columns:

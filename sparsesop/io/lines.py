@@ -1,8 +1,8 @@
 """Text cut into lines and blank-separated words, without a Python object for either."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sparsesop.errors import InputError
-from sparsesop.graph.name_stores import Texts
 from sparsesop.graph.sorting import in_runs
-from sparsesop.io import collecting
-from sparsesop.io.arrow import from_numpy, string_buffers, strings, to_numpy
-from sparsesop.io.cells import Fault, first_true, parse_numbers
+from sparsesop.io.arrow import string_buffers, to_numpy
+from sparsesop.io.cells import Fault, first_true
+from sparsesop.io.slices import Cells, joined
 from sparsesop.io.source import Source
 from sparsesop.spans import spans
 
@@ -31,27 +30,16 @@ class Lines:
     def __init__(self, source: Source, ignored: str = "") -> None:
         self.source = source
         blanks = bytes.maketrans(ignored.encode(), b" " * len(ignored))
-        data, bounds, ends, n_words = bytearray(), [], [np.zeros(1, NARROW_PLACE)], 0
-        for block in source.blocks():
-            encoded = block.encode(errors="replace")
-            utf8 = np.frombuffer(encoded.translate(blanks) if ignored else encoded, np.uint8)
-            turns = np.flatnonzero(np.diff(utf8 > ord(" "), prepend=False))  # of words and blanks
-            line_ends = turns[::2].searchsorted(np.flatnonzero(utf8 == ord("\n")))
-            fits = len(data) + len(utf8) <= np.iinfo(NARROW_PLACE).max
-            bounds.append((turns + len(data)).astype(NARROW_PLACE if fits else np.int64))
-            ends.append((line_ends + n_words).astype(bounds[-1].dtype))
-            data += utf8.data
-            n_words += len(turns) // 2
-        if not n_words:
+        blocks = (block.encode(errors="replace") for block in source.blocks())
+        utf8 = joined((b.translate(blanks) for b in blocks) if ignored else blocks, source.size())
+        kind = NARROW_PLACE if len(utf8) <= np.iinfo(NARROW_PLACE).max else np.int64
+        if compiled := source.is_large():
+            from sparsesop.io.splitting import split_words
+        bounds, firsts, self.initials = (split_words if compiled else _split_words)(utf8, kind)
+        if not len(bounds):
             raise InputError(f"{source.name} is empty: it has no rows of data.")
-        data += bytes(8)  # kernels load eight bytes at once
-        self._utf8 = np.frombuffer(memoryview(data).toreadonly(), np.uint8)
-        self._bounds = np.concatenate(bounds).reshape(-1, 2)
-        del bounds
-        firsts = np.concatenate(ends)
+        self.words = Cells(utf8, bounds, compiled)
         self.starts, self.counts = firsts[:-1], np.diff(firsts)
-        first_bytes = self._bounds[np.minimum(self.starts, n_words - 1), 0]
-        self.initials = self._utf8[first_bytes] * (self.counts > 0)
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -67,9 +55,7 @@ class Lines:
 
     def starting(self, initials: str) -> np.ndarray:
         """Return a mask of the rows that start with any of these characters."""
-        wanted = np.zeros(256, bool)
-        wanted[list(initials.encode())] = True
-        return wanted[self.initials]
+        return reduce(np.logical_or, (self.initials == byte for byte in initials.encode()))
 
     def fault(self, row: Any, problem: str) -> InputError:
         """Return the error for a problem in a row."""
@@ -106,48 +92,53 @@ class Lines:
 
     def integers(self, places: np.ndarray) -> np.ndarray:
         """Return words as int64."""
-        return self._parsed(places, np.int64, _cast_integers)
+        values = np.empty(len(places), np.int64)
+        for run, words, fault in self._runs(places):
+            if not words.read_counts(values[run], 0, 1 << 62):
+                values[run] = _cast_integers(words.to_arrow(), fault)
+        return values
 
     def positions(self, places: np.ndarray, n_nodes: int, first: int = 1) -> np.ndarray:
         """Return words that number nodes from `first` as positions."""
-        numbers = self.integers(places)
-        outside = (numbers < first) | (numbers >= n_nodes + first)
-        if outside.any():
-            raise self.fault(
-                self.row_of(places[outside.argmax()]),
-                f"node {numbers[outside.argmax()]} is not among the header's {n_nodes:,} nodes, "
-                f"numbered from {first}. Correct the header or the line.",
-            )
-        return np.subtract(numbers, first, out=np.empty(len(numbers), np.int32), casting="unsafe")
+        values = np.empty(len(places), np.int32)
+        for run, words, fault in self._runs(places):
+            if words.read_counts(values[run], first, n_nodes + first - 1):
+                continue
+            numbers = _cast_integers(words.to_arrow(), fault)
+            if (outside := (numbers < first) | (numbers >= n_nodes + first)).any():
+                raise fault(
+                    int(outside.argmax()),
+                    f"node {numbers[outside.argmax()]} is not among the header's {n_nodes:,} "
+                    f"nodes, numbered from {first}. Correct the header or the line.",
+                )
+            values[run] = numbers - first
+        return values
 
     def numbers(self, places: np.ndarray) -> np.ndarray:
         """Return words as float64."""
-        return self._parsed(places, np.float64, parse_numbers)
-
-    def _text(self, first: int, last: int) -> str:
-        start, stop = self._bounds.item(first, 0), self._bounds.item(last, 1)
-        return str(self._utf8.data[start:stop], "utf-8")
-
-    def _parsed(self, places: np.ndarray, dtype: Any, cast: Callable[[Any, Fault], Any]) -> Any:
-        values = np.empty(len(places), dtype)
-        for run in in_runs(len(places)):
-            bounds = self._bounds.take(places[run], axis=0).astype(np.int64)
-            if len(self._utf8) >= collecting.LARGE_FILE and self._scan(bounds, values[run]):
-                continue
-            # The bounds are offsets too: of each word, and of what lies between it and the next.
-            words = strings(Texts(self._utf8, bounds.ravel()))
-            words = words.take(from_numpy(np.arange(0, bounds.size, 2)))
-            values[run] = cast(words, partial(self._fault_at, places[run]))
+        values = np.empty(len(places))
+        for run, words, fault in self._runs(places):
+            words.read_numbers(values[run], fault)
         return values
 
-    def _scan(self, bounds: np.ndarray, out: np.ndarray) -> bool:
-        from sparsesop.io.scanning import Cells
+    def _text(self, first: int, last: int) -> str:
+        start, stop = self.words.bounds.item(first, 0), self.words.bounds.item(last, 1)
+        return str(self.words.utf8.data[start:stop], "utf-8")
 
-        cells = Cells(self._utf8, bounds)
-        return cells.read_decimals(out) if out.dtype == float else cells.read_counts(out, 1 << 62)
+    def _runs(self, places: np.ndarray) -> Iterator[tuple[slice, Cells, Fault]]:
+        for run in in_runs(len(places)):
+            yield run, self.words.take(places[run]), partial(self._fault_at, places[run])
 
     def _fault_at(self, places: np.ndarray, index: int, problem: str) -> InputError:
         return self.fault(self.row_of(places[index]), problem)
+
+
+def _split_words(utf8: np.ndarray, kind: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the words' bounds, each line's first word and then their count, and the initials."""
+    bounds = np.flatnonzero(np.diff(utf8 > ord(" "), prepend=False)).reshape(-1, 2)
+    firsts = np.append(0, bounds[:, 0].searchsorted(np.flatnonzero(utf8 == ord("\n"))))
+    initials = np.append(utf8[bounds[:, 0]], np.uint8(0))[firsts[:-1]] * (np.diff(firsts) > 0)
+    return bounds.astype(kind), firsts.astype(kind), initials
 
 
 def _cast_integers(words: Any, fault: Fault) -> np.ndarray:

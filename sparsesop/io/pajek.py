@@ -1,24 +1,24 @@
 """Pajek networks, with edges as pairs, as lists of neighbours or as a matrix."""
 
 import re
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparsesop.errors import InputError
 from sparsesop.graph import NodeNames
 from sparsesop.graph.edges import EdgeList, check_node_count
 from sparsesop.graph.frames import state_directions
+from sparsesop.io.arrow import from_numpy, strings, to_numpy
 from sparsesop.io.lines import Lines
 from sparsesop.io.options import Options
 from sparsesop.io.records import name_by_labels
 from sparsesop.io.source import Source
 
-_COORDINATE = r"(?:[ \t]+([-+]?(?:\d++\.?\d*+|\.\d+)(?:[eE][-+]?\d+)?)(?!\S))?"
-_VERTEX = re.compile(  # a line: its number, a label that is quoted or bare, then x, y and z
-    r'^\S+[ \t]*(?:"(.*?(?<!\\)|.*?)"(?!\S)|(\S*))' + 3 * _COORDINATE + ".*",
-    re.ASCII | re.MULTILINE,
-)
+_COORDINATE = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
 class _Links(NamedTuple):
@@ -111,14 +111,43 @@ def _matrix(lines: Lines, rows: np.ndarray, n_nodes: int, first_mode: int) -> _L
 
 
 def _describe_vertices(edges: EdgeList, lines: Lines, rows: np.ndarray) -> None:
+    """Read lines of a node's number, a label that is quoted or bare, then x, y and z."""
     n_nodes = len(edges.names)
     nodes = lines.positions(lines.starts[rows], n_nodes)
-    found = _VERTEX.findall("\n".join(map(lines.text, rows.tolist())))
-    labels: Any = np.full(n_nodes, None, object)
-    labels[nodes] = [bare or quoted.replace('\\"', '"').strip() for quoted, bare, *_ in found]
-    edges.node_attributes["label"] = labels
-    for group, axis in enumerate("xyz", 2):
-        if any(words := [groups[group] for groups in found]):
+    texts, places = _labels(lines, rows)
+    edges.node_attributes["label"] = np.full(n_nodes, None, object)
+    edges.node_attributes["label"][nodes] = texts.to_pylist()
+    listed = np.full(n_nodes, len(rows))
+    listed[nodes] = np.arange(len(rows))
+    labels = pa.concat_arrays([texts, strings([""])]).take(from_numpy(listed))
+    stops = lines.starts[rows] + lines.counts[rows]
+    going = np.arange(len(rows))  # the lines that have had a number for each axis so far
+    for step, axis in enumerate("xyz", 1):
+        going = going[places[going] + step < stops[going]]
+        words = lines.words.take(places[going] + step).to_arrow()
+        going = going[to_numpy(pc.match_substring_regex(words, _COORDINATE))]
+        if going.size:
             edges.node_attributes[axis] = np.full(n_nodes, np.nan)
-            edges.node_attributes[axis][nodes] = [float(word or "nan") for word in words]
+            edges.node_attributes[axis][nodes[going]] = lines.numbers(places[going] + step)
     name_by_labels(edges, labels)
+
+
+def _labels(lines: Lines, rows: np.ndarray) -> tuple[Any, np.ndarray]:
+    """Return each line's label, and the place of its last word.
+
+    A quoted one ends with the first word that ends in a quote, if possible with no backslash.
+    """
+    utf8, bounds = lines.words.utf8, lines.words.bounds
+    places, counts = lines.spans(rows, 1)
+    owners = np.repeat(np.arange(len(rows)), counts)
+    lasts = lines.starts[rows] + (counts > 0)
+    starts, stops = np.where(counts > 0, bounds[lasts, 0], bounds[lasts, 1]), bounds[places, 1]
+    opens = utf8[starts] == ord('"')
+    closes = opens[owners] & (utf8[stops - 1] == ord('"')) & (stops - 1 > starts[owners])
+    quoted = np.zeros(len(rows), bool)
+    for found in map(np.flatnonzero, (closes, closes & (utf8[stops - 2] != ord("\\")))):
+        lasts[owners[found[::-1]]], quoted[owners[found]] = places[found[::-1]], True
+    inner = np.column_stack([starts + quoted, bounds[lasts, 1] - quoted])
+    texts = replace(lines.words, bounds=inner).to_arrow()
+    plain = pc.utf8_trim_whitespace(pc.replace_substring(texts, '\\"', '"'))
+    return pc.if_else(from_numpy(quoted), plain, texts), lasts

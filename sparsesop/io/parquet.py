@@ -3,16 +3,15 @@
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet
 
 from sparsesop.errors import InputError
 from sparsesop.graph.edges import EdgeList
 from sparsesop.graph.frames import column_edges
 from sparsesop.graph.numbering import Numbered, number_nodes
-from sparsesop.graph.sorting import in_runs
-from sparsesop.io.arrow import to_numpy
-from sparsesop.io.cells import NameColumns, distinct_cells, first_empty, first_true
-from sparsesop.io.collecting import LARGE_FILE
+from sparsesop.io.arrow import strings, to_numpy
+from sparsesop.io.cells import distinct_cells, first_true, number_texts
 from sparsesop.io.npz import library_errors
 from sparsesop.io.options import Options
 from sparsesop.io.source import Source
@@ -57,17 +56,10 @@ def read_parquet(source: Source, options: Options) -> EdgeList:
     def number(ends: list[Any]) -> Numbered:
         if not all(isinstance(end, pa.ChunkedArray) for end in ends):
             return number_nodes(ends)
-        names: Any = NameColumns(2)
-        if table.nbytes >= LARGE_FILE:
-            from sparsesop.io.interning import InternedColumns
-
-            names = InternedColumns(2, lambda: len(table))
-        for rows in in_runs(len(table)):
-            batch = [end[rows].combine_chunks() for end in ends]
-            if gaps := [rows.start + row for row in map(first_empty, batch) if row is not None]:
-                raise InputError(f"{source.name}, row {min(gaps)}: an end is empty. Fill it in.")
-            names.append(batch)
-        return names.number()
+        (nothing,) = strings([""])
+        if gaps := [row for end in ends if (row := first_true(pc.equal(end, nothing))) is not None]:
+            raise InputError(f"{source.name}, row {min(gaps)}: an end is empty. Fill it in.")
+        return number_texts(ends, source.is_large(slowness=2))
 
     numeric = [
         pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)

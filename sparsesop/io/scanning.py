@@ -4,57 +4,18 @@ Only blocks in which nothing needs interpreting are taken. Any other goes back t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy import uint64
 
-from sparsesop.graph.name_stores import Texts
-from sparsesop.io.arrow import string_buffers, strings
 from sparsesop.io.layout import Layout
+from sparsesop.io.slices import Cells, padded
 from sparsesop.io.table import Cutter
-from sparsesop.io.words import PADDING, load_word, lowest_bit, matches, store_word
-from sparsesop.kernel import lean_kernel, lean_step
+from sparsesop.io.words import load_word, lowest_bit, matches, store_word
+from sparsesop.kernel import lean_kernel
 
-_NEWLINE, _SPACE, _QUOTE, _APOSTROPHE, _ZERO, _POINT = b"\n \"'0."
-_POWERS_OF_TEN = np.array([float(10**power) for power in range(16)])
-_EACH_BYTE = 0x0101010101010101
-_ZEROS, _SIXES, _HIGH_NIBBLES = (uint64(_EACH_BYTE * byte) for byte in (_ZERO, 6, 0xF0))
-
-
-@dataclass
-class Cells:
-    """Strings: cell i is ``utf8[bounds[i, 0]:bounds[i, 1]]``, and `utf8` is padded."""
-
-    utf8: np.ndarray
-    bounds: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.bounds)
-
-    @classmethod
-    def from_arrow(cls, array: Any) -> "Cells":
-        """Return the strings of an Arrow array."""
-        utf8, offsets = string_buffers(array)
-        bounds = np.column_stack([offsets[:-1], offsets[1:]]) - offsets[0]
-        return cls(_padded(utf8[offsets[0] : offsets[-1]].tobytes()), bounds)
-
-    def to_arrow(self) -> Any:
-        """Return a copy as Arrow strings."""
-        offsets = np.zeros(len(self) + 1, np.int64)
-        np.cumsum(self.bounds[:, 1] - self.bounds[:, 0], out=offsets[1:])
-        packed = np.empty(offsets[-1] + 8, np.uint8)
-        _copy_cells(self.utf8, self.bounds, offsets, packed)
-        return strings(Texts(packed, offsets))
-
-    def read_counts(self, out: np.ndarray, limit: int) -> bool:
-        """Fill `out` if every cell is how an integer from 0 to `limit` prints, else say no."""
-        return _parse_counts(self.utf8, self.bounds, limit, out)
-
-    def read_decimals(self, out: np.ndarray) -> bool:
-        """Fill `out` if every cell is up to 15 digits with at most one point, else say no."""
-        return _parse_decimals(self.utf8, self.bounds, out)
+_NEWLINE, _SPACE, _QUOTE, _APOSTROPHE = b"\n \"'"
 
 
 def cutter(layout: Layout) -> Cutter:
@@ -65,7 +26,7 @@ def cutter(layout: Layout) -> Cutter:
     def cut(data: bytes, n_lines: int, columns: Sequence[int]) -> list[Any] | None:
         if layout.width * n_lines > len(data):
             return None
-        utf8 = _padded(data)
+        utf8 = padded(data)
         checked = np.full(layout.width, layout.delimiter == " ")
         checked[[0, *columns]] = True
         n_quotes = np.count_nonzero(utf8 == _QUOTE) if b'"' in data else 0
@@ -79,10 +40,6 @@ def cutter(layout: Layout) -> Cutter:
         return batch
 
     return cut
-
-
-def _padded(data: bytes) -> np.ndarray:
-    return np.frombuffer(data + PADDING, np.uint8)
 
 
 @lean_kernel
@@ -144,78 +101,8 @@ def _holds(utf8: np.ndarray, bounds: np.ndarray, text: np.ndarray) -> bool:
 
 
 @lean_kernel
-def _copy_cells(utf8: np.ndarray, bounds: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+def copy_cells(utf8: np.ndarray, bounds: np.ndarray, offsets: np.ndarray, out: np.ndarray) -> None:
+    """Write each cell at its offset, and up to seven bytes past the last."""
     for cell in range(len(bounds)):
         for done in range(0, bounds[cell, 1] - bounds[cell, 0], 8):
             store_word(out, offsets[cell] + done, load_word(utf8, bounds[cell, 0] + done))
-
-
-@lean_step
-def _digits(utf8: np.ndarray, start: int, size: int) -> Any:
-    """Return one to eight bytes as the digits that they spell, after leading zeros."""
-    return (load_word(utf8, start) ^ _ZEROS) << uint64(64 - 8 * size)
-
-
-@lean_step
-def _strays(digits: Any) -> Any:
-    """Return 0 if all are digits, else bits of which the lowest is in the first that is not."""
-    return (digits | (digits + _SIXES)) & _HIGH_NIBBLES
-
-
-@lean_step
-def _value(digits: Any) -> Any:
-    """Add up pairs, fours and eights."""
-    digits = (digits * uint64(10) + (digits >> uint64(8))) & uint64(0x00FF00FF00FF00FF)
-    digits = (digits * uint64(100) + (digits >> uint64(16))) & uint64(0x0000FFFF0000FFFF)
-    return np.int64((digits * uint64(10_000) + (digits >> uint64(32))) & uint64(0xFFFFFFFF))
-
-
-@lean_kernel
-def _parse_counts(utf8: np.ndarray, bounds: np.ndarray, limit: int, out: np.ndarray) -> bool:
-    for cell in range(len(bounds)):
-        start, size = bounds[cell, 0], bounds[cell, 1] - bounds[cell, 0]
-        if not 0 < size <= 10 or (utf8[uint64(start)] == _ZERO and size > 1):
-            return False
-        digits = _digits(utf8, start, min(size, 8))
-        if _strays(digits):
-            return False
-        value = _value(digits)
-        for place in range(start + 8, start + size):
-            if not _ZERO <= utf8[place] <= _ZERO + 9:
-                return False
-            value = 10 * value + utf8[place] - _ZERO
-        if value > limit:
-            return False
-        out[cell] = value
-    return True
-
-
-@lean_kernel
-def _parse_decimals(utf8: np.ndarray, bounds: np.ndarray, out: np.ndarray) -> bool:
-    for cell in range(len(bounds)):
-        start, stop = bounds[cell, 0], bounds[cell, 1]
-        if 1 < stop - start <= 8:  # close the gap that a point leaves, in one word
-            digits, n_decimals = _digits(utf8, start, stop - start), 0
-            bit = uint64(lowest_bit(_strays(digits)) & 56)
-            if digits >> bit & uint64(0xFF) == _POINT ^ _ZERO:
-                before = digits & ((uint64(1) << bit) - uint64(1))
-                digits = (digits & (~uint64(0xFF) << bit)) | before << uint64(8)
-                n_decimals = 7 - (int(np.int64(bit)) >> 3)
-            if _strays(digits):
-                return False
-            out[cell] = _value(digits) / _POWERS_OF_TEN[n_decimals]
-            continue
-        whole = n_points = n_decimals = 0
-        for place in range(start, stop):
-            byte = utf8[uint64(place)]
-            if byte == _POINT:
-                n_points, n_decimals = n_points + 1, stop - place - 1
-            elif _ZERO <= byte <= _ZERO + 9:
-                whole = 10 * whole + byte - _ZERO
-            else:
-                return False
-        if n_points > 1 or not 0 < stop - start - n_points <= 15:
-            return False
-        # Both terms are exact in float64, so their quotient is correctly rounded.
-        out[cell] = whole / _POWERS_OF_TEN[n_decimals]
-    return True

@@ -24,9 +24,11 @@ from sparsesop.errors import BudgetError, InputError
 from sparsesop.memory import require_memory
 from sparsesop.progress import Progress, silent
 
+LARGE_FILE = 1 << 23  # bytes of a table, from which compiled kernels are loaded
 BLOCK_SIZE = 1 << 20  # characters; a block and its cells stay in the processor's cache
 MAX_LINE = 1 << 28
 _BLOCKS_PER_CHECK = 64  # of the memory that is left
+_SHRINKS = 3  # about how many times compression shrinks a table
 _COMPRESSED = re.compile(rb"(\x1f\x8b)|(BZh[1-9](?:1AY&SY|\x17rE8P))|(\xfd7zXZ\x00)")
 _DECOMPRESSORS: tuple[Callable[..., Any], ...] = (gzip.open, bz2.open, lzma.open)
 _WRAPPERS = re.compile(r"(\.(gz|bz2|xz|zip|tar|tgz))+$")
@@ -154,10 +156,14 @@ class Source:
         with self.open() as stream:
             return stream.read(4096)
 
+    def byte_blocks(self) -> Iterator[bytes]:
+        """Yield the bytes in blocks."""
+        with self.open() as stream:
+            yield from self._within_memory(iter(lambda: stream.read(BLOCK_SIZE), b""))
+
     def read_bytes(self) -> bytes:
         """Return all the bytes."""
-        with self.open() as stream:
-            return b"".join(self._within_memory(iter(lambda: stream.read(BLOCK_SIZE), b"")))
+        return b"".join(self.byte_blocks())
 
     def read_text(self) -> str:
         """Return all the text, with every line ended by a line feed."""
@@ -175,6 +181,11 @@ class Source:
         """Return the number of bytes as stored."""
         with self.open():
             return self._size
+
+    def is_large(self, slowness: int = 1) -> bool:
+        """Return whether to load kernels, for a format this much slower than tables without."""
+        with self.open() as stream:
+            return self._size * slowness * (1 if stream is self._raw else _SHRINKS) >= LARGE_FILE
 
     def line_with(self, text: str) -> int:
         """Return the first line that holds `text`."""

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparsesop as sop
-from sparsesop.graph import assembly, sorting
+from sparsesop.graph import assembly, radix, sorting
 from sparsesop.graph.edges import MAX_NODES
 
 ROWS = st.lists(
@@ -37,11 +37,13 @@ def reference(rows, kind, directed):
     kind=st.sampled_from(["affinity", "cost", "ignore"]),
     directed=st.sampled_from([None, True, False]),
     run=st.sampled_from([3, 8, 1000]),
+    many=st.sampled_from([0, 1000]),
 )
-def test_against_the_reference(rows, mirrored, kind, directed, run):
+def test_against_the_reference(rows, mirrored, kind, directed, run, many):
     rows = rows + [(v, u, w) for u, v, w in rows if mirrored and u != v]
     expected = reference(rows, kind, directed)
     with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(assembly, "MANY_ARCS", many)
         patch.setattr(sorting, "RUN", run)
         patch.setattr(sorting, "_SAMPLES_PER_RUN", 2)
         if expected is None:
@@ -65,7 +67,7 @@ def test_indices_widen_when_the_arcs_outgrow_them(monkeypatch, directed, many, n
     expected = sop.Graph.from_edges(*arguments, directed=directed)
     monkeypatch.setattr(sorting, "NARROW_INDEX", np.int8)
     monkeypatch.setattr(sorting, "RUN", 16)
-    monkeypatch.setattr(assembly, "MANY_PAIRS", many)
+    monkeypatch.setattr(assembly, "MANY_ARCS", many)
     graph = sop.Graph.from_edges(*arguments, directed=directed)
     wide = len(expected.indices) > 127
     assert graph.indptr.dtype == graph.indices.dtype == (np.int64 if wide else np.int8)
@@ -80,9 +82,20 @@ def test_compiled_mirroring_gives_the_same_bits(monkeypatch):
     affinities[affinities < 0.9] = affinities[[0, 7, 39]] = affinities[:, [0, 7, 39]] = 0
     np.fill_diagonal(affinities[10:20, 10:20], 2)
     expected = sop.Graph(affinities, costs=costs, directed=False).fingerprint()
-    monkeypatch.setattr(assembly, "MANY_PAIRS", 0)
+    monkeypatch.setattr(assembly, "MANY_ARCS", 0)
     monkeypatch.setattr(sorting, "RUN", 16)
     assert sop.Graph(affinities, costs=costs, directed=False).fingerprint() == expected
+
+
+@pytest.mark.parametrize("n_nodes", [1, 2, 90, 5000, 3_000_000, MAX_NODES])
+@pytest.mark.parametrize(("paired", "key"), [(True, assembly._pair_key), (False, assembly._pack)])
+def test_compiled_sorting(n_nodes, paired, key):
+    rng, bits = np.random.default_rng(0), (n_nodes - 1).bit_length()
+    ends = ((n_nodes - 1) * rng.random((2, 20_000)) ** 4).round().astype(np.int32)
+    keys, rows = radix.sorted_arcs(*ends, np.arange(20_000.0), bits, paired)
+    order = key(*ends, bits).argsort(kind="stable")
+    assert np.array_equal(rows, order)
+    assert np.array_equal(keys, key(*ends, bits)[order])
 
 
 def test_keys_hold_the_last_of_the_most_nodes():

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import sparsesop as sop
 from benchmarks.sample_files import WRITERS
-from sparsesop.io import collecting, lines, source
+from sparsesop.io import lines, source
 
 PAIRS = st.tuples(st.integers(1, 20), st.integers(1, 20)).filter(lambda pair: pair[0] > pair[1])
 RING = [(2, 1, 2.0), (3, 2, 0.5), (4, 3, 7.0), (5, 4, 1.25), (5, 1, 3.0)]
@@ -41,7 +41,7 @@ def test_as_a_file_too_large_for_narrow_places(read, monkeypatch, name):
     content = WRITERS[name](99, [(node, node // 2, node / 8) for node in range(2, 100)])
     expected = read(content, name).fingerprint()
     monkeypatch.setattr(lines, "NARROW_PLACE", np.int8)
-    monkeypatch.setattr(collecting, "LARGE_FILE", 0)
+    monkeypatch.setattr(source, "LARGE_FILE", 0)
     monkeypatch.setattr(source, "BLOCK_SIZE", 50)
     assert read(content, name).fingerprint() == expected
 
@@ -105,6 +105,8 @@ def test_what_other_libraries_write(tmp_path, directed):
         ("a.net", "*Vertices 4\n*Arcslist\n2 1 3\n", 4, {(2, 1): 1, (2, 3): 1}),
         ("a.net", '*Vertices 2\n1 "a b"\n2 c\n*Arcs\n*Edgeslist\n2 1\n', 2, {("a b", "c"): 1}),
         ("a.net", "*Vertices 3\n*Arcs\n1 2 4\n*Edges\n2 3\n", 3, {(1, 2): 4, (2, 3): 1, (3, 2): 1}),
+        ("a.net", '*Vertices 2\n2 "a\\" b " 1\n1 "c\\"\n*Arcs\n2 1\n', 2, {('a" b', "c\\"): 1}),
+        ("a.net", '*Vertices 2\n1 "a\n2\n*Arcs\n2 1\n', 2, {(2, 1): 1}),
         ("a.net", "*Vertices 2\n*Matrix\n0 0\n3 0\n", 2, {(2, 1): 3}),
         ("a.graph", "% c\n4 1\n3\n\n1\n", 4, {(1, 3): 1}),
         ("a.graph", "2 1 011\n9 2 5\n8 1 5\n", 2, {(1, 2): 5}),

@@ -16,7 +16,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import sparsesop as sop
-from sparsesop.io import collecting, parquet, source
+from sparsesop.io import source
 
 CLEAN = 'source,target,weight\nNA,007,1.5\n007,7,2\n"x, y",7,0.25\nZoë,7,3\n'
 EDGES = {("007", "NA"): 1.5, ("007", "7"): 2, ("7", "x, y"): 0.25, ("7", "Zoë"): 3}
@@ -28,8 +28,7 @@ TABS = SEMICOLONS.replace(";", "\t").replace("1,5", "1.5").replace("0,25", ".25"
 @pytest.fixture(autouse=True, params=["small", "large", "large, in many blocks"])
 def _size(request, monkeypatch):
     if "large" in request.param:
-        monkeypatch.setattr(collecting, "LARGE_FILE", 0)
-        monkeypatch.setattr(parquet, "LARGE_FILE", 0)
+        monkeypatch.setattr(source, "LARGE_FILE", 0)
     if "blocks" in request.param:
         monkeypatch.setattr(source, "BLOCK_SIZE", 8)
 

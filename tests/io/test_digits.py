@@ -1,0 +1,54 @@
+"""The compiled parsing of numbers, against Python's."""
+
+import random
+from decimal import Decimal
+
+import numpy as np
+import pytest
+
+from sparsesop.io.arrow import strings
+from sparsesop.io.digits import parse_decimals
+from sparsesop.io.slices import Cells
+
+
+def test_decimals_are_rounded_correctly_or_left():
+    rng = random.Random(0)
+    printed = [repr(rng.lognormvariate(0, 2)) for _ in range(5000)]
+    texts = [*printed, "9007199254740993", "0." + "0" * 22 + "1", "9" * 19, "0" * 30 + "1"]
+    for _ in range(5000):
+        digits = "".join(rng.choices("0123456789", k=rng.randint(1, 21)))
+        point = rng.randint(0, len(digits))
+        low = rng.uniform(1, 10) * 10 ** rng.randint(-4, 18)
+        tie = f"{(Decimal(low) + Decimal(np.nextafter(low, np.inf))) / 2:f}"
+        texts += [digits, f"{digits[:point]}.{digits[point:]}", tie[: rng.randint(17, 21)]]
+    others = [
+        "",
+        ".",
+        "..",
+        "1.2.3",
+        "-1",
+        "1e5",
+        "1234567.8.9",
+        "123456789x",
+        "1 ",
+        "1/2",
+        "1:2",
+        "é",
+    ]
+    cells, values = Cells.from_arrow(strings(texts + others)), np.empty(len(texts + others))
+    assert parse_decimals(cells.utf8, cells.bounds, values) == np.isnan(values).sum()
+    assert np.isnan(values[len(texts) :]).all()
+    assert np.isnan(values[: len(printed)]).mean() < 0.01
+    assert all(np.isnan(v) or v == float(text) for v, text in zip(values, texts, strict=False))
+
+
+@pytest.mark.parametrize("size", range(1, 22))
+def test_counts_are_read_only_as_they_print(size):
+    def read(text):
+        out = np.empty(1, np.int64)
+        return out[0] if Cells.from_arrow(strings([text])).read_counts(out, 0, 2**63 - 1) else None
+
+    digits = "918273645546372819012"[:size]
+    assert read(digits) == (int(digits) if size < 20 else None)
+    assert read("9" * size) == (10**size - 1 if size < 19 else None)
+    assert [read(text) for text in ("0" + digits, "-" + digits, digits + ":", "")] == [None] * 4
