@@ -1,17 +1,21 @@
 """A simple undirected graph, laid out so that any pair's edge is found in a few steps.
 
-Nodes are renumbered by falling degree. A pair of hubs is looked up in a small block of bits, and
-any other pair by bisecting the short list of its lighter end, so no look-up costs a hub's degree.
+Nodes are renumbered by falling degree. A pair of hubs is looked up in a small block of bits. Any
+other pair must pass a sieve, which stops most non-edges, and is then sought in the short list of
+its lighter end. So no look-up costs a hub's degree.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from sparsesop.cliques.compiled import lowest_bit, popcount, wide
+from sparsesop.cliques.compiled import WINDOW, lowest_bit, matches, popcount, wide
+from sparsesop.cliques.sets import stable_order
 from sparsesop.kernel import lean_kernel, lean_part, lean_step
+from sparsesop.linalg.lanes import load
 from sparsesop.views import frozen
 
+HUBS_PER_NEIGHBOR = 128  # so a hub's row of bits is at most four times as long as its list
 MOST_HUBS = 16_384  # the block then takes 50 MB
 
 
@@ -23,6 +27,7 @@ class Topology(NamedTuple):
     indices: np.ndarray
     first_edge: np.ndarray  # node x is the tail of edges first_edge[x], ..., first_edge[x + 1] - 1
     tails: np.ndarray
+    sieve: np.ndarray  # a word for each arc; in a node's words, each neighbour sets a hashed bit
     hub_bits: np.ndarray  # adjacency among the first nodes, 64 pairs a word
     hub_edges: np.ndarray  # the number of each word's first edge
 
@@ -60,19 +65,20 @@ def build_topology(
     place[nodes] = 0
     degrees = np.zeros(n, np.int64)
     _count_neighbors(*source, nodes, place, degrees)
-    order = np.argsort(-degrees, kind="stable")
+    order = stable_order(-degrees)
     nodes = nodes[order]
     place[nodes] = np.arange(n)
     starts = np.concatenate([[0], np.cumsum(degrees[order])])
     n_arcs = int(starts[-1])
-    n_hubs = min(n, MOST_HUBS, int(8 * n_arcs**0.5))
+    n_hubs = min(int(np.sum(HUBS_PER_NEIGHBOR * degrees[order] > np.arange(n))), MOST_HUBS)
     block = (n_hubs, (n_hubs + 63) // 64)
     graph = Topology(
         nodes=nodes,
         indptr=starts,
-        indices=np.empty(n_arcs, np.int32),
+        indices=np.zeros(n_arcs + WINDOW, np.int32)[:n_arcs],
         first_edge=np.zeros(n + 1, np.int64),
         tails=np.empty(n_arcs // 2, np.int32),
+        sieve=np.zeros(n_arcs + 1, np.int32),
         hub_bits=np.zeros(block, np.int64),
         hub_edges=np.zeros(block, np.int32),
     )
@@ -110,6 +116,8 @@ def _fill(
             if y >= 0 and y != x:
                 graph.indices[ends[y]] = x
                 ends[y] += 1
+                word, bit = _sieve_place(graph, x, wide(y))
+                graph.sieve[word] |= 1 << bit
                 if x < n_hubs and y < n_hubs:
                     graph.hub_bits[x, y >> 6] |= 1 << (y & 63)
         if x < n_hubs:
@@ -138,25 +146,36 @@ def head(graph: Topology, e: int) -> int:
 
 
 @lean_step
+def _sieve_place(graph: Topology, x: int, y: int) -> tuple[int, int]:
+    first, hashed = load(graph.indptr, x), y * 0x9E3779B1 & 0xFFFFFFFF
+    spot = hashed * (load(graph.indptr, x + 1) - first) >> 27
+    return first + (spot >> 5), spot & 31
+
+
+@lean_step
 def edge_between(graph: Topology, a: int, b: int) -> int:
-    """Return the number of edge a-b, or -1."""
+    """Return the number of edge a-b, or -1. It is fastest when `a` stays the same."""
     x, y = max(a, b), min(a, b)
     if x < len(graph.hub_bits):
         word, bit = graph.hub_bits[x, y >> 6], 1 << (y & 63)
         return graph.hub_edges[x, y >> 6] + popcount(word & (bit - 1)) if word & bit else -1
-    low, count = graph.indptr[x], graph.first_edge[x + 1] - graph.first_edge[x]
-    while count > 1:
+    word, bit = _sieve_place(graph, a, b)
+    if not load(graph.sieve, word) >> bit & 1:
+        return -1
+    low = start = load(graph.indptr, x)
+    first = load(graph.first_edge, x)
+    count = load(graph.first_edge, x + 1) - first
+    while count > WINDOW:
         half = count >> 1
-        low += half * (graph.indices[low + half] <= y)
+        low += half * (load(graph.indices, low + half) <= y)
         count -= half
-    if count and graph.indices[low] == y:
-        return graph.first_edge[x] + low - graph.indptr[x]
-    return -1
+    place = lowest_bit(matches(graph.indices, low, y))  # the array has room for the overhang
+    return first + low - start + place if place < count else -1
 
 
 @lean_step
 def adjacent(graph: Topology, a: int, b: int) -> bool:
-    """Say whether a-b is an edge. It is fastest when `a` stays the same from call to call."""
+    """Say whether a-b is an edge. It is fastest when `a` stays the same."""
     if max(a, b) < len(graph.hub_bits):
         return (graph.hub_bits[a, b >> 6] >> (b & 63)) & 1 != 0
     return edge_between(graph, a, b) >= 0

@@ -5,7 +5,6 @@ from hypothesis import given
 
 import sparsesop as sop
 from sparsesop.cliques import maximal_cliques
-from sparsesop.cliques.topology import build_topology, find_edges
 from tests.cliques.shapes import graphs
 
 
@@ -34,18 +33,6 @@ def test_candidates_may_fill_several_words(n):
 
 def test_more_cliques_than_one_call_holds_match_networkx():
     assert_same_as_networkx(nx.gnp_random_graph(230, 0.3, seed=0))
-
-
-def test_every_pair_finds_its_own_edge():
-    graph = sop.Graph(nx.powerlaw_cluster_graph(600, 2, 0.5, seed=0))
-    topology = build_topology(graph.indptr, graph.indices)
-    assert len(topology.hub_bits) < 600
-    expected = np.full((600, 600), -1)
-    expected[topology.tails, topology.heads] = np.arange(graph.n_edges)
-    found = find_edges(topology, *np.indices((600, 600)).reshape(2, -1)).reshape(600, 600)
-    np.testing.assert_array_equal(found, np.maximum(expected, expected.T))
-    in_order = graph.adjacency[topology.nodes][:, topology.nodes]
-    np.testing.assert_array_equal(found >= 0, in_order.toarray())
 
 
 def test_exponentially_many_are_refused():

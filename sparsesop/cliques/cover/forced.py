@@ -12,7 +12,7 @@ import numpy as np
 from sparsesop.cliques.compiled import WORK_PER_CALL, record, wide
 from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology, adjacent, edge_between, head, plainly_apart
-from sparsesop.kernel import lean_kernel, lean_part
+from sparsesop.kernel import lean_kernel, lean_part, lean_step
 from sparsesop.progress import Progress
 
 MOST_ROUNDS = 20  # chains of consequences run through the queue, so few rounds are ever needed
@@ -22,10 +22,12 @@ _TALLY = record(i8="front back cliques members work")
 
 class _Reduction(NamedTuple):
     is_open: np.ndarray  # per edge
+    obstacles: np.ndarray  # per edge: two others that keep it from being forced while both are open
     open_degree: np.ndarray
     queue: np.ndarray  # a ring of the nodes whose edges are to be tried
     queued: np.ndarray
     near: np.ndarray  # scratch for one edge's common neighbours
+    reasons: np.ndarray  # scratch: the open edge for which each member joined
     indptr: np.ndarray  # the forced cliques
     members: np.ndarray
     tally: np.ndarray
@@ -35,11 +37,13 @@ def forced_cliques(graph: Topology, progress: Progress) -> tuple[NodeSets, np.nd
     """Return the forced cliques, and a flag for each edge that they leave open."""
     n, m = graph.n_nodes, graph.n_edges
     state = _Reduction(
-        is_open=np.ones(m, np.bool_),
+        is_open=np.arange(m + 1) < m,  # the last stands for no edge
+        obstacles=np.full((m, 2), m, np.int32),
         open_degree=graph.degrees,
         queue=np.empty(n, np.int64),
         queued=np.zeros(n, np.bool_),
         near=np.empty(n + 1, np.int64),
+        reasons=np.empty(n + 1, np.int32),
         indptr=np.zeros(m + 1, np.int64),
         members=np.empty(2 * m + 2, np.int32),  # each member ends an edge that was open
         tally=np.zeros(1, _TALLY),
@@ -57,7 +61,7 @@ def forced_cliques(graph: Topology, progress: Progress) -> tuple[NodeSets, np.nd
             break
     progress("Finding forced cliques", m, m)
     found = NodeSets(state.indptr[: tally["cliques"] + 1], state.members[: tally["members"]])
-    return NodeSets(found.indptr.copy(), found.members.copy()), state.is_open
+    return NodeSets(found.indptr.copy(), found.members.copy()), state.is_open[:m]
 
 
 @lean_kernel
@@ -67,17 +71,20 @@ def _reduce(graph: Topology, state: _Reduction) -> None:
     while tally.front < tally.back and tally.work < WORK_PER_CALL:
         u = state.queue[tally.front % n]
         for e in range(graph.first_edge[u + 1] - 1, graph.first_edge[u] - 1, -1):
-            if state.is_open[e]:
-                _take(graph, state, _only_clique(graph, state, u, head(graph, e)))
+            stuck = state.is_open[state.obstacles[e, 0]] & state.is_open[state.obstacles[e, 1]]
+            if state.is_open[e] and not stuck:
+                _take(graph, state, _only_clique(graph, state, e))
+            tally.work += 1
         tally.front += 1
         state.queued[u] = False
 
 
 @lean_part
-def _only_clique(graph: Topology, state: _Reduction, u: int, v: int) -> int:
-    """Write the clique that edge u-v forces after the stored ones; return its size, or 0."""
+def _only_clique(graph: Topology, state: _Reduction, e: int) -> int:
+    """Write the clique that edge e forces after the stored ones; return its size, or 0."""
     tally, near = state.tally[0], state.near
     clique = state.members[tally.members :]
+    u, v = wide(graph.tails[e]), head(graph, e)
     clique[0], clique[1] = u, v
     size, n_near = 2, 0
     tally.work += 8
@@ -87,45 +94,50 @@ def _only_clique(graph: Topology, state: _Reduction, u: int, v: int) -> int:
     for p in range(graph.indptr[u + 1] - 1, graph.indptr[u] - 1, -1):
         x = wide(graph.indices[p])
         tally.work += 1
-        if state.open_degree[x] and adjacent(graph, v, x):
-            if state.is_open[edge_between(graph, u, x)] or state.is_open[edge_between(graph, v, x)]:
-                tally.work += size
-                if not _extends(graph, clique, size, x):
+        reason = edge_between(graph, v, x) if state.open_degree[x] else -1
+        if reason >= 0:
+            if not state.is_open[reason]:
+                reason = edge_between(graph, u, x)
+            if state.is_open[reason]:
+                if not _extend(graph, state, e, size, x, reason):
                     return 0
-                clique[size] = x
                 size += 1
             else:
                 near[n_near] = x
                 n_near += 1
     direct = size
-    for i in range(n_near):
-        x = near[i]
+    for x in near[:n_near]:
         tally.work += direct + n_near
-        if _has_open_edge(graph, state, x, clique[2:direct], near[:n_near]):
-            if not _extends(graph, clique, size, x):
+        reason = _open_edge(graph, state, x, clique[2:direct], near[:n_near])
+        if reason >= 0:
+            if not _extend(graph, state, e, size, x, reason):
                 return 0
-            clique[size] = x
             size += 1
     return size
 
 
-@lean_part
-def _extends(graph: Topology, clique: np.ndarray, size: int, x: int) -> bool:
-    i = 2
-    while i < size and adjacent(graph, x, wide(clique[i])):
-        i += 1
-    return i == size
+@lean_step
+def _extend(graph: Topology, state: _Reduction, e: int, size: int, x: int, reason: int) -> bool:
+    """Add x to the clique of edge e, or note the obstacles if it clashes with a member."""
+    clique = state.members[state.tally[0].members :]
+    state.tally[0].work += size
+    for i in range(2, size):
+        if not adjacent(graph, x, wide(clique[i])):
+            state.obstacles[e, 0], state.obstacles[e, 1] = reason, state.reasons[i]
+            return False
+    clique[size], state.reasons[size] = x, reason
+    return True
 
 
 @lean_part
-def _has_open_edge(
+def _open_edge(
     graph: Topology, state: _Reduction, x: int, these: np.ndarray, those: np.ndarray
-) -> bool:
+) -> int:
     for i in range(len(these) + len(those)):
         e = edge_between(graph, x, these[i] if i < len(these) else those[i - len(these)])
         if e >= 0 and state.is_open[e]:
-            return True
-    return False
+            return e
+    return -1
 
 
 @lean_part

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsesop.cliques.compiled import record, wide
+from sparsesop.cliques.compiled import lengthened, record, wide
 from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology, edge_between
 from sparsesop.kernel import lean_kernel, lean_part, lean_step
@@ -65,23 +65,23 @@ def new_ledger(graph: Topology, is_open: np.ndarray, random: np.ndarray, spare: 
     )
 
 
-def with_room(ledger: Ledger) -> Ledger:
-    """Return the ledger with enough free slots that `has_room` holds for a good while."""
+def with_room(ledger: Ledger, expected: int = 0) -> Ledger:
+    """Return the ledger with such room that `has_room` holds a while, or for `expected` slots."""
     old, needed = len(ledger.slots), int(ledger.tally[0]["n_slots"]) + len(ledger.near)
     if old > needed:
         return ledger
-    more = 2 * needed - old
+    more = max(needed, expected) + needed - old
     return ledger._replace(
-        slots=np.concatenate([ledger.slots, np.zeros(more, _SLOT)]).astype(_SLOT),
+        slots=lengthened(ledger.slots, more),
         free_slots=np.concatenate([ledger.free_slots, np.arange(old, old + more, dtype=np.int32)]),
-        changed=np.concatenate([ledger.changed, np.zeros(more, np.int32)]),
+        changed=lengthened(ledger.changed, more),
         saved=np.concatenate([ledger.saved, np.full((more, 2), -1, np.int32)]),
     )
 
 
 def saved_cover(ledger: Ledger) -> NodeSets:
     """Return the cliques as they stood at the last `save`."""
-    used = ledger.saved[ledger.saved[:, 0] >= 0]
+    used = ledger.saved.compress(ledger.saved[:, 0] >= 0, axis=0)
     return NodeSets.of_pairs(used[:, 0], used[:, 1])
 
 

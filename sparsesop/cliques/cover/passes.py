@@ -16,7 +16,7 @@ from sparsesop.cliques.cover.ledger import (
     with_room,
 )
 from sparsesop.cliques.cover.moves import cover_edge
-from sparsesop.cliques.sets import NodeSets
+from sparsesop.cliques.sets import NodeSets, stable_order
 from sparsesop.cliques.topology import Topology, adjacent, common_neighbors, degree, keep_neighbors
 from sparsesop.kernel import lean_kernel
 from sparsesop.progress import Progress, silent
@@ -40,7 +40,7 @@ def cover_greedily(
 def loaded(graph: Topology, ledger: Ledger, sets: NodeSets) -> Ledger:
     """Fill an empty ledger with `sets`, less each member that clashes with an earlier one."""
     while ledger.tally[0]["n_cliques"] < sets.n_sets:
-        ledger = with_room(ledger)
+        ledger = with_room(ledger, len(sets.members) + 1)
         _load(graph, ledger, sets)
     return ledger
 
@@ -57,7 +57,7 @@ def exact_cover(graph: Topology, sets: NodeSets, *, trimmed: bool = True) -> Nod
     ledger = cover_greedily(graph, ledger, missing)
     for members_too in (False, True)[: 1 + trimmed]:
         live = ledger.live[: ledger.tally[0]["n_cliques"]]
-        order, done = live[np.argsort(ledger.cliques["length"][live], kind="stable")], 0
+        order, done = live[stable_order(ledger.cliques["length"][live])], 0
         while done < len(order):
             done += _strip(graph, ledger, order[done:], members_too)
     save(ledger)

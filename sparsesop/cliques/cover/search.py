@@ -9,7 +9,7 @@ from sparsesop.cliques.cover.bound import count_triangles, independent_edges, pr
 from sparsesop.cliques.cover.forced import forced_cliques
 from sparsesop.cliques.cover.ledger import Ledger, new_ledger, save, saved_cover, with_room
 from sparsesop.cliques.cover.passes import cover_greedily, loaded
-from sparsesop.cliques.sets import NodeSets
+from sparsesop.cliques.sets import NodeSets, stable_order
 from sparsesop.cliques.topology import Topology, build_topology, find_edges
 from sparsesop.progress import Progress, silent
 
@@ -42,7 +42,7 @@ class CoverSearch:
         self.n_open_edges = len(edges)
         self._ledger: Ledger = new_ledger(self._core, is_open, random, start.n_sets)
         self._ledger = loaded(self._core, self._ledger, start)
-        edges = edges[np.argsort(count_triangles(self._core, edges, progress), kind="stable")]
+        edges = edges[stable_order(count_triangles(self._core, edges, progress))]
         self._needed = independent_edges(self._core, edges)
         self._ledger = cover_greedily(self._core, self._ledger, edges, progress)
         save(self._ledger)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.special import betaln
 
-from sparsesop.cliques.compiled import random_state
+from sparsesop.cliques.compiled import lengthened, random_state
 from sparsesop.cliques.decomposition.links import LearnedLink, SigmoidLink
 from sparsesop.cliques.decomposition.model import (
     COLUMN,
@@ -143,9 +143,9 @@ class Fit:
     def _make_room(self) -> None:
         columns, entries, n = self.model.columns, self.model.entries, self._graph.n_nodes
         if self.facts["n_columns"] + 2 > len(columns):
-            columns = np.append(columns, np.zeros(len(columns) + 256, COLUMN))
+            columns = lengthened(columns, len(columns) + 256)
         if self.facts["n_entries"] + 2 * n > len(entries):
-            entries = np.append(entries, np.zeros(len(entries) + 3 * n, ENTRY))
+            entries = lengthened(entries, len(entries) + 3 * n)
         self.model = self.model._replace(columns=columns, entries=entries)
         if self._link.is_crowded(self.facts):
             self._count_overlaps()
