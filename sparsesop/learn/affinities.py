@@ -6,14 +6,32 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sparsesop.graph import Graph
+from sparsesop.kernel import lean_kernel
 from sparsesop.lazy import lazy
 from sparsesop.learn.reach import components
-from sparsesop.linalg.lanes import LANES
+from sparsesop.linalg.lanes import LANES, load, prefetch, store
 from sparsesop.linalg.matrix import MMatrix, usable_balance
 from sparsesop.linalg.ordering import Numbering, local_numbering
 from sparsesop.linalg.products import multiply
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths.settings import check_reference
+
+
+@lean_kernel
+def _renumber(
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    numbering: Numbering,
+    out: tuple[np.ndarray, np.ndarray],
+) -> None:
+    (order, rank), last, top = numbering, len(indptr) - 2, 0
+    for i, old in enumerate(order):
+        prefetch(indptr, order[min(i + 16, last)])
+        prefetch(indices, indptr[order[min(i + 8, last)]])
+        for p in range(indptr[old], indptr[old + 1]):
+            store(out[1], top, load(rank, load(indices, p)))
+            top += 1
+        out[0][i + 1] = top
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,16 +55,25 @@ class Affinities:
         return local_numbering(self.graph.indptr, self.graph.indices)
 
     @lazy
+    def pattern(self) -> tuple[np.ndarray, np.ndarray]:
+        """The index pointers and the indices of A, whose rows are not sorted."""
+        graph = self.graph
+        out = np.zeros_like(graph.indptr), np.empty_like(graph.indices)
+        _renumber(graph.indptr, graph.indices, self.numbering, out)
+        return out
+
+    @lazy
     def matrix(self) -> csr_array:
-        """A, whose rows are not sorted."""
-        graph, (order, rank) = self.graph, self.numbering
-        if self.weighted:
-            rows = graph.adjacency[order]
-            values = rows.data
-        else:
-            rows = graph.pattern()[order]
-            values = np.ones(rows.nnz)
-        return csr_array((values, rank[rows.indices], rows.indptr), shape=rows.shape)
+        """A."""
+        indptr, indices = self.pattern
+        values = self.on_arcs(self.graph.arc_affinities) if self.weighted else np.ones(len(indices))
+        return csr_array((values, indices, indptr), shape=(self.graph.n_nodes,) * 2)
+
+    def on_arcs(self, values: np.ndarray) -> np.ndarray:
+        """Return a value for each of the graph's arcs in the order of `pattern`."""
+        indptr, indices = self.pattern
+        shifts = self.graph.indptr[self.numbering.order] - indptr[:-1]
+        return values[np.repeat(shifts, np.diff(indptr)) + np.arange(len(indices))]
 
     @lazy
     def degree(self) -> np.ndarray:

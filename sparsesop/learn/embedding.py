@@ -57,7 +57,7 @@ def embed(model: Any, dimensions: int = 2, *, method: str = "paths", seed: int =
 def _by_paths(model: SumOverPaths, dimensions: int, seed: int) -> np.ndarray:
     graph, settings, runner = model.graph.to_undirected(), model.settings, model.runner
     affinities = Affinities(graph, settings.reference)
-    order, rank = affinities.numbering
+    rank = affinities.numbering.rank
     rng = np.random.default_rng(seed)
     start = smooth_coordinates(affinities, dimensions, settings.solver, runner, rng)
 
@@ -66,7 +66,7 @@ def _by_paths(model: SumOverPaths, dimensions: int, seed: int) -> np.ndarray:
     chances = arcs.data * np.sqrt(reciprocal(affinities.degree))[arcs.indices]
     accumulate(arcs.indptr, chances)
     with np.errstate(over="ignore"):
-        survival = np.exp(-model.theta * graph.costs[order].data)
+        survival = np.exp(-model.theta * affinities.on_arcs(graph.arc_costs))
     steps = Steps(arcs.indptr, arcs.indices, *np.array([chances, survival], np.float32))
     return principal_axes(settle(steps, START_SCALE * start, seed, runner.progress))[rank]
 

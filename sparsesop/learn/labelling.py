@@ -16,8 +16,9 @@ from sparsesop.learn.blend import Blend
 from sparsesop.learn.kernels import FAMILIES, Alignment, NetKit
 from sparsesop.learn.reach import nearest_heard, reached
 from sparsesop.learn.rivals import Product, Solving
+from sparsesop.learn.shares import PathShares
 from sparsesop.learn.trials import Scorer, Trials, held_out_accuracy
-from sparsesop.learn.views import PathShares
+from sparsesop.linalg.lanes import LANES
 from sparsesop.memory import require_memory
 from sparsesop.paths import SumOverPaths
 from sparsesop.paths.settings import check_reference
@@ -59,9 +60,8 @@ class Labelling:
 def label(request: Request, trials: Trials) -> Labelling:
     """Choose among the candidates by cross-validation, and score all nodes with the best."""
     rule = _rule_of(request)
-    copies = 10 if rule == "blend" else 5
     require_memory(
-        8.0 * copies * trials.n * trials.n_classes,
+        48.0 * trials.n * max(trials.n_classes, LANES),
         f"Scoring {trials.n:,} nodes for {trials.n_classes:,} classes",
         "Check that the labels are classes and not names or measurements, or merge rare ones.",
     )
@@ -148,7 +148,7 @@ def _sum_over_paths(
 ) -> Candidate:
     tol, solver, runner = solving = request.solving
     if rule == "blend":
-        return Candidate(Blend(affinities, theta, solving, request.seed))
+        return Candidate(Blend(affinities, theta, runner.progress, request.seed))
     if rule == "share":
         return Candidate(PathShares(affinities, theta, solving))
     options = {"reference": request.reference, "tol": tol, "solver": solver, **vars(runner)}
@@ -195,7 +195,7 @@ def _lend_scores(
         size = np.sqrt(np.einsum("ic,ic->i", scores, scores))
         floor = request.solving.tol * size.max() / 100
     else:
-        size, floor = np.einsum("ic,ic->i", scores, scores), 1e-24
+        size, floor = np.einsum("ic,ic->i", scores, scores), 0.0
     heard = known & (size > floor)
     if (heard == known).all():
         return heard

@@ -60,9 +60,8 @@ class Trials(NamedTuple):
         shown[np.arange(len(order)) % n_folds, order] = False
         return self._replace(shown=shown)
 
-    def batches(self) -> Iterator["Trials"]:
-        """Yield the trials in groups whose scores take little memory."""
-        size = max(1, VALUES_AT_ONCE // (self.n * self.n_classes))
+    def batches(self, size: int) -> Iterator["Trials"]:
+        """Yield the trials, `size` at a time."""
         for start in range(0, len(self.shown), size):
             yield self._replace(shown=self.shown[start : start + size])
 
@@ -80,12 +79,6 @@ class Trials(NamedTuple):
         by_label = np.ascontiguousarray((self.shown * weights).T)
         _gather((matrix.indptr, matrix.indices, matrix.data), number, self.codes, by_label, out)
         return out
-
-    def unlabelled(self) -> np.ndarray:
-        """Return a mask, of shape (n, trials), of the nodes whose label a trial does not see."""
-        mask = np.ones((self.n, len(self.shown)), bool)
-        mask[self.positions] = ~self.shown.T
-        return mask
 
     def clamp(self, values: np.ndarray) -> None:
         """Set the rows of the nodes that each trial sees to those of Y."""
@@ -109,7 +102,7 @@ class Scorer(Protocol):
 def held_out_accuracy(scorer: Scorer, folds: Trials) -> float:
     """Return the share of hidden labels that a scorer recovers, or NaN if none is hidden."""
     right = []
-    for batch in folds.batches():
+    for batch in folds.batches(max(1, VALUES_AT_ONCE // (folds.n * folds.n_classes))):
         positions, trial, codes = batch.hidden()
         right.append(scorer.score(batch)[positions, trial].argmax(axis=1) == codes)
     return float(np.concatenate(right).mean()) if right else np.nan

@@ -1,127 +1,112 @@
 """What the labels say about each node at several distances, as centred shares of each class.
 
-The graph is undirected here, and arrays follow the numbering of its `Affinities`.
+The graph is undirected here, and arrays follow the numbering of its `Affinities`. Each view takes
+a set number of products in float32, uncertified: more accuracy changes hardly any label.
 """
 
-from dataclasses import dataclass
+from math import ceil, log, sqrt
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from sparsesop.graph import Graph
-from sparsesop.lazy import lazy
-from sparsesop.learn.affinities import Affinities, product, reciprocal, scaled
-from sparsesop.learn.rivals import Solving
-from sparsesop.learn.shares import centre_shares, lengths, softmax_rows
-from sparsesop.learn.trials import Trials, flat
-from sparsesop.linalg.inverse import Inverse
-from sparsesop.linalg.matrix import MMatrix
-from sparsesop.linalg.system import Scratch
-from sparsesop.paths import values
-from sparsesop.paths.walk import Walk
+from sparsesop.learn.affinities import Affinities, reciprocal
+from sparsesop.learn.rows import TINY, Lanes, Mixer, guess, impose, mix, standardise
+from sparsesop.learn.shares import HUB_DISCOUNT
+from sparsesop.learn.trials import Trials
+from sparsesop.linalg.lanes import LANES, empty_block
 
-HUB_DISCOUNT = 0.75  # a label counts degree^-0.75: a hub ends many paths but says little of each
+N_VIEWS = 5
 FAR = 20  # the far view's theta is this many times smaller
-LEAST_LEAK = 1e-3  # very cheap edges would trap the blend's walks, and stall its solves
+LOOSEST, TIGHTEST = 0.03, 3e-4  # of the sums over paths: few labels need the long paths more
+MOST_KEPT = 0.94  # the walk that momentum is tuned to; more would leave ripples
 VOTES = 3
-CERTAINTY = 6.0  # of a guessed label: the logit that a unit of evidence gives
+WEIGHT_RANGE = 1e12  # of a node's weight about the median, so that float32 holds every sum
 
 
-@dataclass(frozen=True, eq=False)
-class PathShares:
-    """Each class's share of the weight of the paths from a node to labelled nodes: Z W Y.
+class Seen(NamedTuple):
+    """A batch's views, which the next batch overwrites."""
 
-    Rows of W are scaled down, where need be, so that each step loses at least `least_leak`.
-    """
-
-    affinities: Affinities
-    theta: float
-    solving: Solving
-    least_leak: float = 0.0
-
-    @lazy
-    def _inverse(self) -> Inverse:
-        affinities, (_, solver, runner) = self.affinities, self.solving
-        graph = _without_free_components(affinities, 1 / self.theta)
-        walk = Walk(graph, affinities.reference, self.theta, affinities.numbering)
-        matrix = walk.matrix
-        if matrix.leak.min() < self.least_leak:
-            leak = np.maximum(matrix.leak, self.least_leak)
-            kept = (1 - self.least_leak) / (1 - np.minimum(matrix.leak, self.least_leak))
-            balance = None if matrix.balance is None else matrix.balance / kept
-            matrix = MMatrix(scaled(matrix.walk, kept), leak, balance)
-        return Inverse(matrix, solver, runner)
-
-    def view(self, trials: Trials) -> np.ndarray:
-        """Return the centred shares, by one block solve."""
-        weights = reciprocal(self.affinities.degree[trials.positions]) ** HUB_DISCOUNT
-        last_arcs = trials.gathered(self._inverse.matrix.walk, weights)
-        mass = self._inverse.apply(last_arcs, tol=self.solving.tol)
-        centre_shares(mass, self.solving.tol / 100)
-        return mass
-
-    def score(self, trials: Trials) -> np.ndarray:
-        """Return the centred shares in the graph's own order."""
-        rank = self.affinities.numbering.rank
-        return self.view(trials.renumbered(rank)).take(rank, axis=0)
+    rows: np.ndarray  # (views, n, lanes): the classes of each trial in turn
+    scales: np.ndarray  # (views, trials): the factors that give a typical row the length 1
+    heard: np.ndarray  # (n, trials): whether a long path brings any label
 
 
 class Views:
     """Short paths, long paths, one step, two steps, and the neighbours' vote."""
 
-    def __init__(self, affinities: Affinities, theta: float, solving: Solving) -> None:
-        self.paths = [PathShares(affinities, t, solving, LEAST_LEAK) for t in (theta, theta / FAR)]
-        arcs = affinities.matrix
+    def __init__(self, affinities: Affinities, theta: float, n_classes: int) -> None:
+        graph, degree = affinities.graph, affinities.degree
+        indptr, indices = affinities.pattern
+        per_arc = reciprocal(np.diff(indptr)).astype(np.float32)
         # The steps ignore the weights, which lets the blend decide how much weights matter.
-        pattern = csr_array((np.ones(arcs.nnz), arcs.indices, arcs.indptr), shape=arcs.shape)
-        self.step = _normalised(pattern, np.diff(arcs.indptr).astype(float))
-        self.vote = _normalised(arcs, affinities.degree) if affinities.weighted else self.step
+        self.step = self.vote = Mixer(indptr, indices, per_arc, np.empty(0, np.float32))
+        if affinities.weighted:
+            chances = affinities.steps.data.astype(np.float32)
+            self.vote = Mixer(indptr, indices, np.ones_like(per_arc), chances)
+        costs = affinities.on_arcs(graph.arc_costs) if graph.weighted else None
+        self.near, self.far = (_damped(self.vote, costs, t) for t in (theta, theta / FAR))
+        light = reciprocal(degree / np.median(degree[degree > 0]))
+        self.voting = np.sqrt(np.clip(light, 1 / WEIGHT_RANGE, WEIGHT_RANGE), dtype=np.float32)
+        self.per_batch = max(1, LANES // n_classes)
+        self.lanes = Lanes.of(self.per_batch, n_classes)
+        rows = graph.n_nodes * len(self.lanes.used)
+        self.blocks = empty_block((N_VIEWS + 1) * rows, np.float32).reshape(-1, rows, LANES)
 
-    def of(self, trials: Trials) -> list[np.ndarray]:
-        """Return the five views, each on a scale on which a typical row has length 1."""
-        near, far = (paths.view(trials) for paths in self.paths)
-        one, scratch = trials.gathered(self.step), Scratch(trials.n, wide=True)
-        views = [near, far, one, product(self.step, flat(one), scratch).reshape(one.shape)]
-        for steps in views[2:]:
-            centre_shares(steps, 0.0)
-        views.append(self._voted(far, trials, scratch))
-        unlabelled = trials.unlabelled()
-        for view in views:
-            # Halfway to unit length: a strong signal counts for more, but not in proportion.
-            length = lengths(view)
-            typical = (length * unlabelled).sum(axis=0) / np.maximum(unlabelled.sum(axis=0), 1)
-            view *= np.sqrt(reciprocal(length * typical))[..., None]
-        return views
+    def of(self, trials: Trials) -> Seen:
+        """Return the views of up to `per_batch` trials."""
+        near, far, one, two, vote, work = self.blocks
+        lanes, positions, (trial, node) = self.lanes, trials.positions, np.nonzero(trials.shown)
+        firsts = slice(0, len(trials.shown) * trials.n_classes, trials.n_classes)
+        labels = np.zeros((len(positions), *lanes.used.shape), np.float32)
+        labels.reshape(len(labels), -1)[node, trial * trials.n_classes + trials.codes[node]] = 1.0
+        unseen, labels = 1 - labels.sum(axis=1) @ lanes.same, labels.reshape(-1, LANES)
+        error = min(max(0.3 * len(positions) / trials.n, TIGHTEST), LOOSEST)
 
-    def _voted(self, far: np.ndarray, trials: Trials, scratch: Scratch) -> np.ndarray:
-        """Guess every node's class, let the neighbours vote with their guesses, and repeat."""
-        anchor = far * (CERTAINTY / 2 * reciprocal(lengths(far)))[..., None]
-        vote = anchor.copy()
-        for _ in range(VOTES):
-            vote *= (CERTAINTY / 2 * reciprocal(lengths(vote)))[..., None]
-            vote += anchor
-            softmax_rows(vote.reshape(-1, trials.n_classes))
-            trials.clamp(vote)
-            vote = product(self.vote, flat(vote), scratch).reshape(far.shape)
-            centre_shares(vote, 0.0)
-        return vote
+        def paths(walk: Mixer, kept: float, ends: np.ndarray, out: np.ndarray) -> None:
+            """Set out = W z, where z = Y + W z is iterated with momentum until `error` is left."""
+            weight = 2 / (1 + sqrt(1 - kept**2))
+            steps = ceil(2 * log(error) / log(max(weight - 1, 1e-300)))
+            z, older = (work, out) if steps % 2 else (out, work)
+            z.fill(0)
+            impose(z, positions, labels, weight * ends, None)
+            if steps > 1:
+                older.fill(0)
+            for _ in range(steps - 1):
+                mix(walk, z, older, weight)
+                impose(older, positions, labels, weight * ends, None)
+                z, older = older, z
+            mix(walk, z, out, 1.0)
+
+        def standardised(x: np.ndarray) -> np.ndarray:
+            standardise(lanes, x, work)
+            return lanes.means[-1, firsts] ** -0.5
+
+        ending = self.voting[positions] ** (2 * HUB_DISCOUNT)
+        paths(*self.near, ending, near)
+        paths(*self.far, ending, far)
+        paths(self.step, 0.0, np.sqrt(self.step.scale[positions]), one)
+        mix(self.step, one, two, 1.0)
+        scales = [standardised(near), standardised(far)]
+        heard = work[: trials.n, firsts] > TINY
+        scales += [standardised(one), standardised(two)]
+        for done in range(VOTES):
+            guess(lanes, far, vote if done else far, self.voting, work)
+            impose(work, positions, labels, self.voting[positions], unseen)
+            mix(self.vote, work, vote, 1.0)
+            scale = standardised(vote)
+        rows = self.blocks[:N_VIEWS].reshape(N_VIEWS, trials.n, -1)
+        return Seen(rows, np.array([*scales, scale], np.float32), heard)
 
 
-def _normalised(matrix: csr_array, degree: np.ndarray) -> csr_array:
-    """Return D^-1/2 A D^-1/2."""
-    scale = np.sqrt(reciprocal(degree))
-    result = scaled(matrix, scale)
-    result.data *= scale[matrix.indices]
-    return result
-
-
-def _without_free_components(affinities: Affinities, cost: float) -> Graph:
-    """Give `cost` to the edges of each component that costs nothing, where paths never end."""
-    graph = affinities.graph
-    if values.costs(graph).smallest > 0:
-        return graph
-    component = affinities.component[affinities.numbering.rank[graph.indices]]
-    costs = graph.costs.copy()
-    costs.data[np.bincount(component, costs.data)[component] == 0] = cost
-    pull = graph.adjacency if affinities.weighted else graph.pattern()
-    return Graph(pull, costs=costs, directed=False)
+def _damped(walk: Mixer, costs: np.ndarray | None, theta: float) -> tuple[Mixer, float]:
+    """Return W, and the share of the walks that a typical step keeps. No `costs` are all 1."""
+    if costs is None:
+        kept = float(np.exp(-theta))
+        return walk._replace(scale=walk.scale * kept), min(kept, MOST_KEPT)
+    with np.errstate(over="ignore"):
+        values = np.exp((-theta * costs).astype(np.float32))
+    kept = float(values.mean())
+    if len(walk.values):
+        values *= walk.values
+        kept = float(values.sum() / walk.values.sum())
+    return walk._replace(values=values), min(kept, MOST_KEPT)

@@ -13,11 +13,8 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 import sparsesop as sop
 from experiments import labelled_sets
 from sparsesop.cliques.diffusion import DiffusionKernel
-from sparsesop.learn import graph_kernel, trials, views
-from sparsesop.learn.affinities import Affinities
+from sparsesop.learn import graph_kernel, trials
 from sparsesop.learn.kernels import FAMILIES
-from sparsesop.learn.rivals import Solving
-from sparsesop.linalg.runner import Runner
 
 PATH_AND_ISLAND = sop.Graph.from_edges([0, 1, 2, 4], [1, 2, 3, 5])
 EVERY_WAY = [{"kernel": name} for name in FAMILIES] + [{"theta": 1.0}, {"rule": "sum"}]
@@ -116,15 +113,21 @@ def test_labels_may_come_by_node(holder):
     assert fitted.score(holder({1: "x", 2: "x"})) == 0.5
 
 
-def test_the_blends_walks_leak_however_cheap_the_edges(groups):
-    weights = np.triu(10 ** np.random.default_rng(1).uniform(-9, 9, (120, 120)))
-    affinities = Affinities(sop.Graph(groups[0].adjacency.toarray() * (weights + weights.T)))
-    paths = views.Views(affinities, 1.0, Solving(1e-6, "auto", Runner())).paths[1]
-    walk, leak, balance = (getattr(paths._inverse.matrix, n) for n in ("walk", "leak", "balance"))
-    assert leak.min() == views.LEAST_LEAK
-    assert walk.sum(axis=1) + leak == pytest.approx(1, abs=1e-12)
-    flow = balance[:, None] * walk.toarray()
-    assert flow == pytest.approx(flow.T, rel=1e-9)
+@pytest.mark.parametrize("decades", [9, 100])
+def test_weights_over_many_decades_leave_the_groups_standing(groups, decades):
+    graph, _, labels = groups
+    weights = np.triu(10 ** np.random.default_rng(1).uniform(-decades, decades, (120, 120)))
+    classifier = sop.NodeClassifier(graph.adjacency.toarray() * (weights + weights.T))
+    assert classifier.fit(np.arange(0, 120, 2), labels[::2]).score(np.arange(120), labels) > 0.9
+
+
+@pytest.mark.parametrize("labels", ["xxy", "yyx", "xyxy"])
+def test_a_star_on_which_all_shares_are_equal_keeps_its_labels(labels):
+    star, leaves = sop.Graph.from_edges([0] * 6, range(1, 7)), range(1, len(labels) + 1)
+    blend, share = (sop.NodeClassifier(star, theta=t).fit(leaves, [*labels]) for t in (None, 1))
+    assert "".join(blend.predict(leaves)) == "".join(share.predict(leaves)) == labels
+    assert "" not in {*blend.predict(), *share.predict()}
+    assert len(labels) == 4 or set(share.predict([0, 5, 6])) == {labels[0]}
 
 
 def test_labelled_nodes_keep_their_labels(groups):
@@ -166,9 +169,10 @@ def test_neither_order_repeats_nor_batching_matter(groups, monkeypatch):
     wanted = sop.NodeClassifier(graph).fit(names[::4], labels[::4]).predict_proba()
     again = sop.NodeClassifier(graph, n_jobs=2).fit(names[::4][::-1] * 2, [*labels[::4][::-1]] * 2)
     assert (again.predict_proba() == wanted).all()
+    tuned = sop.NodeClassifier(graph, theta=[0.1, 5])
+    accuracies = tuned.fit(names[::4], labels[::4]).accuracies_
     monkeypatch.setattr(trials, "VALUES_AT_ONCE", 1)
-    batched = sop.NodeClassifier(graph).fit(names[::4], labels[::4])
-    assert batched.predict_proba() == pytest.approx(wanted, abs=1e-3)
+    assert tuned.fit(names[::4], labels[::4]).accuracies_ == accuracies
 
 
 def test_scikit_learns_tools_work(groups):
