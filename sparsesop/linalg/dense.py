@@ -1,12 +1,30 @@
-"""The inverse of a small M-matrix, which NumPy finds sooner than a sparse factor compiles."""
+"""The inverse of a small M-matrix, which is found long before a sparse factor compiles."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from sparsesop.errors import ConvergenceError
+from sparsesop.kernel import lean_kernel
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.progress import Progress, silent
+
+
+@lean_kernel
+def _admit_nodes(paths: np.ndarray, onward: np.ndarray) -> None:
+    """Admit one intermediate node at a time, with pivots as sums so that nothing cancels."""
+    n, width = paths.shape
+    for k in range(n):
+        pivot = 0.0
+        for j in range(k + 1, width):
+            pivot += paths[k, j]
+        for j in range(width):
+            onward[j] = paths[k, j] / pivot
+        for i in range(n):
+            arriving = paths[i, k]
+            if arriving != 0:
+                for j in range(width):
+                    paths[i, j] += arriving * onward[j]
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,11 +35,9 @@ class DenseFactor:
 
     @classmethod
     def of(cls, matrix: MMatrix) -> "DenseFactor":
-        """Admit one intermediate node at a time, with pivots as sums so that nothing cancels."""
+        """Sum the paths between all pairs."""
         paths = np.column_stack([matrix.walk.toarray(), matrix.leak])
-        with np.errstate(all="ignore"):
-            for k in range(matrix.n):
-                paths += paths[:, k, None] * (paths[k] / paths[k, k + 1 :].sum())
+        _admit_nodes(paths, np.empty(matrix.n + 1))
         if not np.isfinite(paths).all():
             raise ConvergenceError("The sum over paths overflows float64. Raise theta.")
         return cls(paths[:, :-1].copy())

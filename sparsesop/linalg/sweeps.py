@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from sparsesop.kernel import lean_kernel, lean_step
-from sparsesop.linalg.lanes import like, load, store
+from sparsesop.kernel import lean_kernel, lean_part, lean_step
+from sparsesop.linalg.lanes import like, load, store, two_sum
 from sparsesop.linalg.prefetching import entries_ahead, gather_ahead, rows_ahead
 from sparsesop.linalg.system import lane_scalars
 
 BIAS = 1e-30  # added in each sweep, so that a decaying solution never turns slow and subnormal
+LONG_ROW, RUN = 2048, 64  # in entries
 
 
 class Triangle(NamedTuple):
@@ -114,19 +115,35 @@ def split(walk: csr_array, pivot: np.ndarray, weight: np.ndarray, dtype: type) -
 
 
 @lean_step
-def _term(side: Triangle, p: int, x: np.ndarray) -> Any:
-    gather_ahead(side.indices, p, x)
-    return load(side.values, p) * load(x, load(side.indices, p))
+def _pair(side: Triangle, p: int, x: np.ndarray) -> Any:
+    _, indices, values = side
+    entries_ahead(indices, values, p)
+    gather_ahead(indices, p, x)
+    gather_ahead(indices, p + 1, x)
+    first = load(values, p) * load(x, load(indices, p))
+    return first + load(values, p + 1) * load(x, load(indices, p + 1))
+
+
+@lean_part
+def _long_sum(side: Triangle, start: int, stop: int, x: np.ndarray) -> Any:
+    """Sum a hub's row in short runs, since a plain sum would lose the digits of a whole round."""
+    total = run = like(x, 0.0)
+    for first in range(start, stop, RUN):
+        for p in range(first, min(first + RUN, stop), 2):
+            run += _pair(side, p, x)
+        total, run = two_sum(total, run)
+    return total
 
 
 @lean_step
 def _substitute(side: Triangle, position: int, x: np.ndarray, start: Any) -> Any:
     """Return `start` plus one row of a triangle times x, which is finite in the first row."""
     total = start + like(x, BIAS)
-    p, stop = np.intp(load(side.indptr, position)), load(side.indptr, position + 1)
+    p, stop = np.intp(load(side.indptr, position)), np.intp(load(side.indptr, position + 1))
+    if stop - p > LONG_ROW:
+        return total + _long_sum(side, p, stop, x)
     while True:
-        entries_ahead(side.indices, side.values, p)
-        total += _term(side, p, x) + _term(side, p + 1, x)
+        total += _pair(side, p, x)
         p += 2
         if p >= stop:
             return total

@@ -62,9 +62,8 @@ def associate(
 
     def arrivals() -> np.ndarray:
         rhs = scratch.zeros("rhs")
-        for lane, source in enumerate(sources):
-            tails, weights = walk.entering(source)
-            rhs.reshape(len(r), -1)[tails, lane] = weights * marginals.per_arrival[source]
+        heads, tails, weights = walk.entering(sources)
+        rhs.reshape(len(r), -1)[tails, heads] = weights * marginals.per_arrival[sources][heads]
         return rhs
 
     h, _, norms = inverse.solve(
@@ -106,10 +105,10 @@ def largest_other(logs: np.ndarray, items: np.ndarray, others: np.ndarray) -> np
 def outer_of_logs(
     rows: np.ndarray, columns: np.ndarray, exp_columns: np.ndarray | None = None
 ) -> np.ndarray:
-    """Return exp(rows[i] + columns[j]), where a huge factor may make up for a tiny one."""
+    """Return exp(rows[:, None] + columns), where a huge factor may make up for a tiny one."""
     if max(rows.max(), columns.max()) < 20:
         return np.exp(rows)[:, None] * (np.exp(columns) if exp_columns is None else exp_columns)
-    return bounded_exp(np.add.outer(rows, columns))
+    return bounded_exp(rows[:, None] + columns)
 
 
 def bounded_exp(logs: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from sparsesop.paths.engine import Engine
 from sparsesop.paths.local import attempt_rest, try_sample
 from sparsesop.paths.ranking import Lists, rank_globally
 from sparsesop.paths.settings import MEASURES
+from sparsesop.paths.twins import first_twins
 
 LEAST_PARTITION = 0.499  # K is at most 2 Zp - 1, so below this no score is positive
 
@@ -25,6 +26,10 @@ def top_lists(engine: Engine, sources: np.ndarray, k: int, measure: str) -> List
     if marginals.partition < LEAST_PARTITION:
         return lists
     (rows,) = marginals.arriving[sources].nonzero()
+    copies = originals = rows[:0]
+    if len(rows) > 1:
+        first = rows[first_twins(engine.walk, sources[rows])]
+        rows, copies, originals = rows[first == rows], rows[first != rows], first[first != rows]
     lists.counts[rows] = push.UNSETTLED
     if len(rows) and engine.local and engine.dominant.node < 0:
         _rank_locally(engine, sources, rows, measure, lists, what)
@@ -32,6 +37,10 @@ def top_lists(engine: Engine, sources: np.ndarray, k: int, measure: str) -> List
     if len(rows):
         rest = sources[rows]
         lists.put(rows, engine.certified(lambda m: rank_globally(engine, m, rest, k, measure)))
+    if len(copies):
+        counts, nodes, scores = (part[originals] for part in lists)
+        swapped = np.where(nodes == sources[copies, None], sources[originals, None], nodes)
+        lists.put(copies, Lists(counts, swapped, scores))
     if measure == "correlation":
         np.minimum(lists.scores, 1.0, out=lists.scores)
     return lists

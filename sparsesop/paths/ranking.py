@@ -25,6 +25,8 @@ from sparsesop.paths.returns import Spreads
 
 SMALLEST_SCORE = 1e-300
 SHORTLISTED = 1 << 22  # entries of all the shortlists held at one time
+GUESSED = 128  # sources whose arcs are held at one time
+CACHED = 1 << 15  # scores that are shortlisted at one time, unless one row has more
 MAX_ATTEMPTS = 16
 SHORT_WALKS = 2.0  # in nodes visited
 
@@ -133,18 +135,11 @@ class Ranker:
 
     def likely_allowance(self, sources: np.ndarray) -> np.ndarray:
         """Guess the error in K that each list can bear, from the paths of one arc."""
-        marginals, tol = self.spreads.marginals, self.spreads.engine.tol
-        logs, best = self.logs, np.zeros(len(sources))
+        tol, logs, best = self.spreads.engine.tol, self.logs, np.zeros(len(sources))
         partner = largest_other(logs, sources, self.spreads.nodes)
-        for row, source in enumerate(sources):
-            tails, weights = marginals.walk.entering(source)
-            near = weights * marginals.per_arrival[source] / marginals.sums.leaving[tails]
-            scores = (marginals.partition * near - 1) * bounded_exp(logs[source] + logs[tails])
-            best[row] = scores[tails != source].max(initial=0.0)
-            if len(tails) > 20 * self.k and marginals.sums.leaving[source] < SHORT_WALKS:
-                # A hub's list holds its own neighbours. Other hubs need only be ruled out.
-                likely = tails[np.argpartition(scores, -4 * self.k)[-4 * self.k :]]
-                partner[row] = np.clip(logs[likely].max(), partner[row] - 4, partner[row])
+        for start in range(0, len(sources), GUESSED):
+            some = slice(start, start + GUESSED)
+            self._look_one_arc_back(sources[some], best[some], partner[some])
         largest = logs[sources] + partner
         allowed = np.where(best > 0, self.eps(best) / 8 * bounded_exp(-largest), 0.0)
         return np.maximum(allowed, max(1e-3 * tol, 2 * self.noise))
@@ -158,23 +153,30 @@ class Ranker:
         out = Shortlists(np.empty(shape, np.intp), *np.empty((2, *shape)), *np.zeros((2, shape[0])))
         choice, returns = choose_solver(inverse, marginals, allowed), np.empty((2, len(sources)))
 
+        def keep(rows: slice, values: np.ndarray) -> None:
+            own, error = sources[rows], out.solve_error[rows, None]
+            each = np.arange(len(own))[:, None]
+            high = values * (1 + noise) + (error + 3 * noise)  # K is at least -1
+            high *= outer_of_logs(sizes[own], self.logs, self.scales)
+            high[each, own[:, None]] = -np.inf
+            order = np.argpartition(high, max(0, len(everyone) - length - 1))
+            out.nodes[rows] = kept = order[:, -length:]
+            if length < len(everyone):
+                out.rest[rows] = high[each[:, 0], order[:, -length - 1]]
+            scale = outer_of_logs(sizes[own], sizes[kept]) * (kept != own[:, None])
+            out.values[rows] = values[each, kept] * scale
+            out.errors[rows] = (error + noise * (np.abs(values[each, kept]) + 1)) * scale
+
         def solve_block(lanes: slice, scratch: Scratch) -> None:
             own = sources[lanes]
             found = associate(inverse, marginals, own, allowed[lanes], choice, scratch)
             out.solve_error[lanes], returns[:, lanes] = found.error, found.returns
             rows = np.empty((len(own), len(everyone)))
             unpack(found.values, everyone, rows)
-            for row, values, source in zip(range(lanes.start, lanes.stop), rows, own, strict=True):
-                error, size = out.solve_error[row], sizes[source : source + 1]
-                high = values * (1 + noise) + (error + 3 * noise)  # K is at least -1
-                high *= outer_of_logs(size, self.logs, self.scales)[0]
-                high[source] = -np.inf
-                order = np.argpartition(high, max(0, len(high) - length - 1))
-                out.nodes[row] = kept = order[-length:]
-                out.rest[row] = high[order[-length - 1]] if length < len(high) else 0.0
-                scale = outer_of_logs(size, sizes[kept])[0] * (kept != source)
-                out.values[row] = values[kept] * scale
-                out.errors[row] = (error + noise * (np.abs(values[kept]) + 1)) * scale
+            group = max(1, CACHED // len(everyone))
+            for start in range(0, len(own), group):
+                values = rows[start : start + group]
+                keep(slice(lanes.start + start, lanes.start + start + len(values)), values)
 
         inverse.in_blocks(len(sources), solve_block, "Neighbours by global solves")
         own, first = np.unique(sources, return_index=True)
@@ -214,6 +216,24 @@ class Ranker:
         return Verdict(
             lists, np.where(unsure.any(axis=1), sharpen, 1), short.rest * own > cut[:, 0]
         )
+
+    def _look_one_arc_back(
+        self, sources: np.ndarray, best: np.ndarray, partner: np.ndarray
+    ) -> None:
+        """Raise `best` to the scores that single arcs give, and lower a hub's `partner` scale."""
+        marginals, logs = self.spreads.marginals, self.logs
+        leaving = marginals.sums.leaving
+        rows, tails, weights = marginals.walk.entering(sources)
+        heads = sources[rows]
+        near = weights * marginals.per_arrival[heads] / leaving[tails]
+        scores = (marginals.partition * near - 1) * bounded_exp(logs[heads] + logs[tails])
+        np.maximum.at(best, rows, np.where(tails != heads, scores, 0.0))
+        is_hub = np.bincount(rows, minlength=len(sources)) > 20 * self.k
+        for row in np.flatnonzero(is_hub & (leaving[sources] < SHORT_WALKS)):
+            # A hub's list holds its own neighbours. Other hubs need only be ruled out.
+            own = np.flatnonzero(rows == row)
+            likely = tails[own[np.argpartition(scores[own], -4 * self.k)[-4 * self.k :]]]
+            partner[row] = np.clip(logs[likely].max(), partner[row] - 4, partner[row])
 
     def _factors(self, sources: np.ndarray, nodes: np.ndarray) -> tuple[np.ndarray, ...]:
         """Return bounds on 1 / sqrt(v_k v_l), and the upper one on 1 / sqrt(v_k)."""

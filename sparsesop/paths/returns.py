@@ -27,6 +27,8 @@ class Returns:
     def __init__(self, engine: Engine, marginals: Marginals, nodes: np.ndarray) -> None:
         self.engine, self.marginals, self.nodes = engine, marginals, nodes
         self.bounds = engine.bounds.returns.take(nodes, axis=1)
+        if marginals.sums.factored and engine.walk.matrix.is_small:
+            self.bounds[:] = engine.all_returns[nodes]
 
     def record(self, items: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
         """Take in new bounds; NaN says nothing."""

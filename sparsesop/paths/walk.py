@@ -16,6 +16,7 @@ from sparsesop.linalg.ordering import Numbering, local_numbering
 from sparsesop.linalg.products import along_rows, multiply
 from sparsesop.paths import values
 from sparsesop.paths.values import ArcValues
+from sparsesop.spans import spans
 
 FAINT = 1e-250  # a node that receives less has its arcs rescaled, since they may underflow
 
@@ -202,16 +203,26 @@ class Walk:
             out += faint.arcs.T @ apart
         return out
 
-    def entering(self, node: int) -> tuple[np.ndarray, np.ndarray]:
-        """Return the tails and weights of the arcs into a node, on the scale of `arrive`."""
-        matrix, faint = self.matrix, self.faint
-        position = int(np.searchsorted(faint.nodes, node))
-        if position < len(faint.nodes) and faint.nodes[position] == node:
-            return row_of(faint.arcs, position)
-        if matrix.balance is None:
-            return row_of(matrix.transposed, node)
-        tails, weights = row_of(matrix.walk, node)
-        return tails, weights * (matrix.balance[node] / matrix.balance[tails])
+    def entering(self, nodes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the arcs into `nodes`: which one each enters, its tail, and its weight.
+
+        Weights are on the scale of `arrive`.
+        """
+        matrix, faint, balance = self.matrix, self.faint, self.matrix.balance
+        heads, tails, weights = _entries(matrix.arcs(transpose=balance is None), nodes)
+        if balance is not None:
+            weights *= balance[nodes[heads]] / balance[tails]
+        if len(faint.nodes) == 0:
+            return heads, tails, weights
+        places = np.searchsorted(faint.nodes, nodes)
+        is_faint = faint.nodes.take(places, mode="clip") == nodes
+        rows, other_tails, rescaled = _entries(faint.arcs, places[is_faint])
+        kept = ~is_faint[heads]
+        return (
+            np.concatenate([heads[kept], np.flatnonzero(is_faint)[rows]]),
+            np.concatenate([tails[kept], other_tails]),
+            np.concatenate([weights[kept], rescaled]),
+        )
 
     def tails(self, arcs: np.ndarray) -> np.ndarray:
         """Return where the graph's arcs start, as the graph numbers its nodes."""
@@ -271,7 +282,8 @@ def trapped_nodes(matrix: MMatrix) -> np.ndarray:
     return np.isinf(dijkstra(backwards, indices=leaks, unweighted=True, min_only=True))
 
 
-def row_of(matrix: csr_array, row: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the columns and values of one row."""
-    entries = slice(matrix.indptr[row], matrix.indptr[row + 1])
-    return matrix.indices[entries], matrix.data[entries]
+def _entries(matrix: csr_array, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the entries of some rows: which of them each is in, its column and its value."""
+    sizes = matrix.indptr[rows + 1] - matrix.indptr[rows]
+    entries = spans(matrix.indptr[rows], sizes)
+    return np.arange(len(rows)).repeat(sizes), matrix.indices[entries], matrix.data[entries]

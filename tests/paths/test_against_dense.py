@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 import sparsesop as sop
+from sparsesop.paths.twins import first_twins
 from tests.paths.dense import Dense, assert_all_lists, assert_covariance, assert_top_list
-from tests.paths.gallery import GRAPHS, case, reweighted
+from tests.paths.gallery import GRAPHS, case, hubs_with_leaves, reweighted
 
 TOL = 1e-6
 SOME = [3, 150, 3, 77, 0]
@@ -111,6 +112,23 @@ def test_top_lists_when_weights_span_six_decades(directed, measure, local):
     best = (dense.correlation - np.eye(300)).max(axis=1)
     assert ((best > 0) & (best < TOL)).sum() >= 5
     assert_all_lists(model, getattr(dense, measure), 10, measure)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize("measure", ["correlation", "covariance"])
+def test_twins_share_one_list(directed, measure):
+    graph = hubs_with_leaves(directed)
+    model = sop.SumOverPaths(graph, 0.2)
+    first = first_twins(model._engine.walk, np.arange(graph.n_nodes))
+    assert 20 < len(np.unique(first)) < 160
+    assert_all_lists(model, getattr(Dense(graph, 0.2), measure), 30, measure)
+
+
+def test_all_leaves_of_a_large_star_take_one_query():
+    star = sop.Graph.from_edges(np.zeros(30_000, int), np.arange(1, 30_001))
+    lists = sop.SumOverPaths(star, 0.2, time_budget=2).kneighbors_graph(3)
+    assert (np.diff(lists.indptr) == 3).all()
+    assert not lists.diagonal().any()
 
 
 def test_local_queries_solve_nothing_globally():
