@@ -1,6 +1,7 @@
 """A graph's affinities in a numbering that suits the cache, and the matrices made from them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -18,20 +19,17 @@ from sparsesop.paths.settings import check_reference
 
 
 @lean_kernel
-def _renumber(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    numbering: Numbering,
-    out: tuple[np.ndarray, np.ndarray],
+def _gather_rows(
+    indptr: np.ndarray, values: np.ndarray, order: np.ndarray, rank: Any, out: np.ndarray
 ) -> None:
-    (order, rank), last, top = numbering, len(indptr) - 2, 0
+    """Copy the rows in `order`. If `rank` is given, the values are nodes, which it renumbers."""
+    last, top = len(order) - 1, 0
     for i, old in enumerate(order):
         prefetch(indptr, order[min(i + 16, last)])
-        prefetch(indices, indptr[order[min(i + 8, last)]])
+        prefetch(values, indptr[order[min(i + 8, last)]])
         for p in range(indptr[old], indptr[old + 1]):
-            store(out[1], top, load(rank, load(indices, p)))
+            store(out, top, load(values, p) if rank is None else load(rank, load(values, p)))
             top += 1
-        out[0][i + 1] = top
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +55,11 @@ class Affinities:
     @lazy
     def pattern(self) -> tuple[np.ndarray, np.ndarray]:
         """The index pointers and the indices of A, whose rows are not sorted."""
-        graph = self.graph
-        out = np.zeros_like(graph.indptr), np.empty_like(graph.indices)
-        _renumber(graph.indptr, graph.indices, self.numbering, out)
-        return out
+        graph, (order, rank) = self.graph, self.numbering
+        indptr, indices = np.zeros_like(graph.indptr), np.empty_like(graph.indices)
+        np.cumsum(np.diff(graph.indptr)[order], out=indptr[1:])
+        _gather_rows(graph.indptr, graph.indices, order, rank, indices)
+        return indptr, indices
 
     @lazy
     def matrix(self) -> csr_array:
@@ -71,15 +70,15 @@ class Affinities:
 
     def on_arcs(self, values: np.ndarray) -> np.ndarray:
         """Return a value for each of the graph's arcs in the order of `pattern`."""
-        indptr, indices = self.pattern
-        shifts = self.graph.indptr[self.numbering.order] - indptr[:-1]
-        return values[np.repeat(shifts, np.diff(indptr)) + np.arange(len(indices))]
+        out, order = np.empty(len(values)), self.numbering.order
+        _gather_rows(self.graph.indptr, np.ascontiguousarray(values), order, None, out)
+        return out
 
     @lazy
     def degree(self) -> np.ndarray:
         """The row sums of A."""
         graph = self.graph
-        sums = graph.adjacency.sum(axis=1) if self.weighted else np.diff(graph.indptr)
+        sums = graph.adjacency @ np.ones(graph.n_nodes) if self.weighted else np.diff(graph.indptr)
         return sums[self.numbering.order].astype(float)
 
     @lazy

@@ -63,17 +63,14 @@ class Blend:
         positions, trial, codes = hidden = batch.hidden()
         kept = rng.permutation(np.flatnonzero(seen.heard[positions, trial]))[:MOST_HIDDEN]
         positions, trial, codes = (values[kept] for values in hidden)
-        firsts = positions.astype(np.intp) * seen.rows.shape[2] + trial * batch.n_classes
-        cells = firsts + np.arange(batch.n_classes)[:, None]
-        rows = seen.rows.reshape(len(seen.rows), -1).take(cells, axis=1)
+        rows = seen.rows[:, positions, trial, : batch.n_classes].swapaxes(1, 2)
         return rows * seen.scales[:, None, trial], self.log_degree[positions], codes
 
     def _logits(self, seen: Seen, weights: np.ndarray, table: np.ndarray) -> np.ndarray:
         """Return the logits of a batch's last trial, and 0 where no label is heard."""
-        scales, n_classes = seen.scales[:, -1], table.shape[1]
-        first = (seen.scales.shape[1] - 1) * n_classes
+        scales, last = seen.scales[:, -1], seen.scales.shape[1] - 1
         logits = np.column_stack([np.ones_like(self.log_degree), self.log_degree]) @ table[:2]
-        logits += seen.rows[0, :, first : first + len(table) - 2] @ (scales[0] * table[2:])
-        logits += np.tensordot(weights * scales, seen.rows, 1)[:, first : first + n_classes]
+        logits += seen.rows[0, :, last, : len(table) - 2] @ (scales[0] * table[2:])
+        logits += np.tensordot(weights * scales, seen.rows, 1)[:, last, : table.shape[1]]
         logits[~seen.heard[:, -1]] = 0.0
         return logits

@@ -32,10 +32,10 @@ def regress(
     """Return the most probable weights and table, given (views, classes, nodes) and the labels."""
     n_classes, count = views.shape[1:]
     priors = np.broadcast_to(log_prior[:, None], (1, n_classes, count))
-    terms = np.vstack([views, priors], dtype=np.float32)
+    terms = np.ascontiguousarray(np.vstack([views, priors]), np.float32)
     flat_terms, truth = terms.reshape(len(terms), -1), codes * count + np.arange(count)
     mixed = views[0, : n_classes * (n_classes <= MOST_MIXED_CLASSES)]
-    traits = np.vstack([np.ones(count), log_degree, mixed], dtype=np.float32)
+    traits = np.ascontiguousarray(np.vstack([np.ones(count), log_degree, mixed]), np.float32)
     usual = np.array(list(USUAL_WEIGHTS.values()))
     # A handful of hidden labels misleads more than their number suggests, so it counts for less.
     trust = count / (count + FEW_LABELS)

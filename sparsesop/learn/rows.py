@@ -1,8 +1,8 @@
 """Steps on each node's row of class scores, for all the trials of a batch at once.
 
-Arrays are float32 blocks, in which each node has `len(lanes.used)` vectors in turn. Several trials
-share the lanes of one vector, or one trial takes several vectors. Either way a product with
-`lanes.same` gives each lane the sum of its own row, so every step is on whole vectors.
+Arrays are float32 blocks, in which each node has one vector, or several in turn. A trial's row
+takes a power of two of a vector's lanes, or else all the node's vectors. So every step, even a sum
+along each row, is on whole vectors.
 """
 
 from typing import Any, NamedTuple
@@ -24,18 +24,17 @@ CERTAINTY = 3.0  # of a guessed label: the logit that a row of unit length gives
 class Lanes(NamedTuple):
     """Which lanes hold what, and room for the kernels' sums."""
 
-    same: np.ndarray  # 1 where two lanes belong to one trial
+    stride: int  # from one trial's first lane to the next one's
     used: np.ndarray  # for each of a node's vectors, 1 in the lanes that hold a class
-    spare: np.ndarray
     means: np.ndarray
 
     @classmethod
-    def of(cls, n_trials: int, n_classes: int) -> "Lanes":
-        """Return the layout in which the trials follow one another."""
-        vectors, trial = -(-n_classes // LANES), np.arange(LANES) // n_classes
-        used = np.arange(vectors * LANES).reshape(-1, LANES) < n_trials * n_classes
-        same, spare = (trial[:, None] == trial).astype(np.float32), empty_block(1, np.float32)
-        return cls(same, used.astype(np.float32), spare, empty_block(vectors + 1))
+    def of(cls, n_classes: int) -> "Lanes":
+        """Return the tightest layout."""
+        size = -(-n_classes // LANES)
+        stride = size * LANES if size > 1 else 1 << (n_classes - 1).bit_length()
+        used = np.arange(size * LANES).reshape(size, LANES) % stride < n_classes
+        return cls(stride, used.astype(np.float32), empty_block(size + 1))
 
 
 class Mixer(NamedTuple):
@@ -56,14 +55,19 @@ def _root(typing: Any, vector: Any) -> Any:
     return vector(vector), emit
 
 
-@lean_step
-def _row_sums(lanes: Lanes, vector: Any) -> Any:
-    store(lanes.spare, 0, vector)
-    even = odd = like(lanes.same, 0.0)
-    for lane in range(0, LANES, 2):
-        even += lanes.spare[0, lane] * load(lanes.same, lane)
-        odd += lanes.spare[0, lane + 1] * load(lanes.same, lane + 1)
-    return even + odd
+@intrinsic
+def _row_sums(typing: Any, vector: Any, stride: Any) -> Any:
+    """Give each lane the sum of its run of `stride` lanes, by adding ever more distant partners."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums, run = args
+        for distance in (1 << bit for bit in range(LANES.bit_length() - 1)):
+            partners = ir.VectorType(ir.IntType(32), LANES)([i ^ distance for i in range(LANES)])
+            wider = builder.fadd(sums, builder.shuffle_vector(sums, sums, partners))
+            sums = builder.select(builder.icmp_signed(">", run, run.type(distance)), wider, sums)
+        return sums
+
+    return vector(vector, stride), emit
 
 
 @lean_step
@@ -71,7 +75,7 @@ def _lengths(lanes: Lanes, x: np.ndarray, i: int) -> Any:
     size, squares = len(lanes.used), like(x, 0.0)
     for row in range(i * size, (i + 1) * size):
         squares += load(x, row) * load(x, row)
-    return _root(_row_sums(lanes, squares) + ROUNDING)
+    return _root(_row_sums(squares, lanes.stride) + ROUNDING)
 
 
 @lean_kernel
@@ -110,36 +114,36 @@ def impose(
 
 
 @lean_kernel
-def standardise(lanes: Lanes, x: np.ndarray, totals: np.ndarray) -> None:
-    """Turn each row into shares of its total, less their mean over the nodes, and keep the totals.
+def standardise(lanes: Lanes, x: np.ndarray, heard: np.ndarray) -> None:
+    """Turn each row into shares of its total, less their mean; set `heard` to 1 where it has any.
 
     Rows then go halfway to unit length, so that a strong signal counts for more, but not in
     proportion. The last of `lanes.means` becomes their mean length before that.
     """
     size, means = len(lanes.used), lanes.means
-    n, heard, lengths = len(x) // size, like(means, TINY), like(means, 0.0)
+    n, count, lengths = len(x) // size, like(means, TINY), like(means, 0.0)
     for k in range(size):
         store(means, k, 0.0)
     for i in range(n):
         total = like(x, 0.0)
         for row in range(i * size, (i + 1) * size):
-            rows_ahead(row, 1, x, totals)
-            store(x, row, maximum(load(x, row), 0.0))
-            total += load(x, row)
-        total = _row_sums(lanes, total)
-        store(totals, i, total)
+            rows_ahead(row, 1, x, heard)
+            total += maximum(load(x, row), 0.0)
+        total = _row_sums(total, lanes.stride)
         per_total = 1.0 / (total + TINY)
-        heard += total * per_total
+        store(heard, i, total * per_total)
+        count += total * per_total
         for k in range(size):
-            store(means, k, load(means, k) + load(x, i * size + k) * per_total)
+            shares = maximum(load(x, i * size + k), 0.0) * per_total
+            store(x, i * size + k, shares)
+            store(means, k, load(means, k) + shares)
     for k in range(size):
-        store(means, k, load(means, k) / heard)
+        store(means, k, load(means, k) / count)
     for i in range(n):
-        total = load(totals, i)
         for k in range(size):
-            rows_ahead(i * size + k, 1, x, totals)
-            surplus = load(x, i * size + k) - total * like(x, load(means, k))
-            store(x, i * size + k, surplus / (total + TINY))
+            rows_ahead(i * size + k, 1, x, heard)
+            usual = load(heard, i) * like(x, load(means, k))
+            store(x, i * size + k, load(x, i * size + k) - usual)
         length = _lengths(lanes, x, i)
         lengths += length
         for row in range(i * size, (i + 1) * size):
@@ -164,6 +168,6 @@ def guess(
                 odds *= odds
             store(out, row, odds * load(lanes.used, row - i * size))
             total += load(out, row)
-        scale = weights[i] / (_row_sums(lanes, total) + TINY)
+        scale = weights[i] / (_row_sums(total, lanes.stride) + TINY)
         for row in range(i * size, (i + 1) * size):
             store(out, row, load(out, row) * scale)

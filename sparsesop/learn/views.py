@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsesop.learn.affinities import Affinities, reciprocal
-from sparsesop.learn.rows import TINY, Lanes, Mixer, guess, impose, mix, standardise
+from sparsesop.learn.rows import Lanes, Mixer, guess, impose, mix, standardise
 from sparsesop.learn.shares import HUB_DISCOUNT
 from sparsesop.learn.trials import Trials
 from sparsesop.linalg.lanes import LANES, empty_block
@@ -26,7 +26,7 @@ WEIGHT_RANGE = 1e12  # of a node's weight about the median, so that float32 hold
 class Seen(NamedTuple):
     """A batch's views, which the next batch overwrites."""
 
-    rows: np.ndarray  # (views, n, lanes): the classes of each trial in turn
+    rows: np.ndarray  # (views, n, trials, classes), with room for more of the last two
     scales: np.ndarray  # (views, trials): the factors that give a typical row the length 1
     heard: np.ndarray  # (n, trials): whether a long path brings any label
 
@@ -47,19 +47,17 @@ class Views:
         self.near, self.far = (_damped(self.vote, costs, t) for t in (theta, theta / FAR))
         light = reciprocal(degree / np.median(degree[degree > 0]))
         self.voting = np.sqrt(np.clip(light, 1 / WEIGHT_RANGE, WEIGHT_RANGE), dtype=np.float32)
-        self.per_batch = max(1, LANES // n_classes)
-        self.lanes = Lanes.of(self.per_batch, n_classes)
+        self.lanes = Lanes.of(n_classes)
+        self.per_batch = self.lanes.used.size // self.lanes.stride
         rows = graph.n_nodes * len(self.lanes.used)
         self.blocks = empty_block((N_VIEWS + 1) * rows, np.float32).reshape(-1, rows, LANES)
 
     def of(self, trials: Trials) -> Seen:
         """Return the views of up to `per_batch` trials."""
         near, far, one, two, vote, work = self.blocks
-        lanes, positions, (trial, node) = self.lanes, trials.positions, np.nonzero(trials.shown)
-        firsts = slice(0, len(trials.shown) * trials.n_classes, trials.n_classes)
-        labels = np.zeros((len(positions), *lanes.used.shape), np.float32)
-        labels.reshape(len(labels), -1)[node, trial * trials.n_classes + trials.codes[node]] = 1.0
-        unseen, labels = 1 - labels.sum(axis=1) @ lanes.same, labels.reshape(-1, LANES)
+        lanes, positions = self.lanes, trials.positions
+        firsts = slice(0, len(trials.shown) * lanes.stride, lanes.stride)
+        labels, unseen = self._laid_out(trials)
         error = min(max(0.3 * len(positions) / trials.n, TIGHTEST), LOOSEST)
 
         def paths(walk: Mixer, kept: float, ends: np.ndarray, out: np.ndarray) -> None:
@@ -87,15 +85,23 @@ class Views:
         paths(self.step, 0.0, np.sqrt(self.step.scale[positions]), one)
         mix(self.step, one, two, 1.0)
         scales = [standardised(near), standardised(far)]
-        heard = work[: trials.n, firsts] > TINY
+        heard = work[: trials.n, firsts] > 0.5
         scales += [standardised(one), standardised(two)]
         for done in range(VOTES):
             guess(lanes, far, vote if done else far, self.voting, work)
             impose(work, positions, labels, self.voting[positions], unseen)
             mix(self.vote, work, vote, 1.0)
             scale = standardised(vote)
-        rows = self.blocks[:N_VIEWS].reshape(N_VIEWS, trials.n, -1)
+        rows = self.blocks[:N_VIEWS].reshape(N_VIEWS, trials.n, -1, lanes.stride)
         return Seen(rows, np.array([*scales, scale], np.float32), heard)
+
+    def _laid_out(self, trials: Trials) -> tuple[np.ndarray, np.ndarray]:
+        """Return the labelled nodes' rows of Y, and 0 in the lanes of trials that see them."""
+        shape, (trial, node) = (len(trials.codes), self.per_batch), np.nonzero(trials.shown)
+        labels = np.zeros((*shape, self.lanes.stride), np.float32)
+        unseen = np.ones((*shape, LANES // self.per_batch), np.float32)
+        labels[node, trial, trials.codes[node]], unseen[node, trial] = 1.0, 0.0
+        return labels.reshape(-1, LANES), unseen.reshape(-1, LANES)
 
 
 def _damped(walk: Mixer, costs: np.ndarray | None, theta: float) -> tuple[Mixer, float]:

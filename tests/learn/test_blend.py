@@ -49,7 +49,7 @@ def test_the_views_equal_the_dense_ones(kind, n_classes, monkeypatch):
     for batch in trials.batches(seeing.per_batch):
         seen = seeing.of(batch.renumbered(rank))
         for t, y in enumerate(batch.indicator().swapaxes(0, 1)):
-            rows = seen.rows[:, rank, t * n_classes : (t + 1) * n_classes]
+            rows = seen.rows[:, rank, t, :n_classes]
             wanted = np.array(dense_views(a, costs, 0.8, y))
             assert rows * seen.scales[:, t, None, None] == pytest.approx(wanted, abs=2e-3)
             assert (seen.heard[rank, t] == wanted[1].any(axis=1)).all()
