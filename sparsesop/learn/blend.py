@@ -13,6 +13,7 @@ from sparsesop.progress import Progress
 FOLDS = 5
 ENOUGH_HIDDEN, MOST_HIDDEN = 1500, 8000
 TRIAL_WORK = 2e6  # vectors read by one product, over all the batches
+NODES_AT_ONCE = 2048  # so that temporary arrays stay in the cache
 
 
 class Blend:
@@ -43,7 +44,7 @@ class Blend:
         self.weights = dict(zip(USUAL_WEIGHTS, weights.tolist(), strict=True))
         table[0] += weights[-1] * log_prior
         logits = self._logits(seen, weights[:-1].astype(np.float32), table.astype(np.float32))
-        return logits.take(rank, axis=0).astype(float)[:, None]
+        return logits[:, None]
 
     def _batches(self, trials: Trials, views: Views) -> list[Trials]:
         """Return the folds that fill whole batches, and last the trial that hides nothing.
@@ -67,10 +68,16 @@ class Blend:
         return rows * seen.scales[:, None, trial], self.log_degree[positions], codes
 
     def _logits(self, seen: Seen, weights: np.ndarray, table: np.ndarray) -> np.ndarray:
-        """Return the logits of a batch's last trial, and 0 where no label is heard."""
+        """Return a batch's last trial's logits in the graph's order; 0 where no label is heard."""
+        order = self.affinities.numbering.order
         scales, last = seen.scales[:, -1], seen.scales.shape[1] - 1
-        logits = np.column_stack([np.ones_like(self.log_degree), self.log_degree]) @ table[:2]
-        logits += seen.rows[0, :, last, : len(table) - 2] @ (scales[0] * table[2:])
-        logits += np.tensordot(weights * scales, seen.rows, 1)[:, last, : table.shape[1]]
-        logits[~seen.heard[:, -1]] = 0.0
-        return logits
+        out = np.empty((len(order), table.shape[1]))
+        for start in range(0, len(order), NODES_AT_ONCE):
+            nodes = slice(start, start + NODES_AT_ONCE)
+            rows, log_degree = seen.rows[:, nodes], self.log_degree[nodes]
+            logits = np.column_stack([np.ones_like(log_degree), log_degree]) @ table[:2]
+            logits += rows[0, :, last, : len(table) - 2] @ (scales[0] * table[2:])
+            logits += np.tensordot(weights * scales, rows, 1)[:, last, : table.shape[1]]
+            logits[~seen.heard[nodes, last]] = 0.0
+            out[order[nodes]] = logits
+        return out
