@@ -49,7 +49,7 @@ def betweenness(
     if k is not None:
         whole_number("k", k, 1)
     output.check(graph, positions)
-    check_plot(plot, graph, positions)
+    check_plot(plot, graph, positions=positions)
     model = open_model(graph, reading, modelling)
     flow = model.arc_flow().tocoo() if arcs else None
     values = model.betweenness() if flow is None else flow.data

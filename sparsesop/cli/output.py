@@ -124,10 +124,14 @@ def check_writable(path: Path | None, *inputs: str | Path | None) -> None:
                 raise InputError(f"{path} is an input of this command. Write to another file.")
 
 
-def check_plot(path: Path | None, *inputs: str | Path | None) -> None:
-    """Before the work, refuse a figure that could not be saved."""
+def check_plot(
+    path: Path | None, *inputs: str | Path | None, positions: Path | None = None
+) -> None:
+    """Before the work, refuse a figure that could not be saved, and positions for no figure."""
+    if path is None and positions is not None:
+        raise InputError("--positions only places the nodes of the picture. Add --plot FILE.")
     if path is not None:
-        check_writable(path, *inputs)
+        check_writable(path, *inputs, positions)
         sop.plot.check_destination(path)
 
 

@@ -53,7 +53,7 @@ def similar(
     from sparsesop.io import NamesAt
 
     output.check(graph, positions)
-    check_plot(plot, graph, positions)
+    check_plot(plot, graph, positions=positions)
     source = open_source(graph, reading)
     names = graph_of(source).names
     asked = [names.parse(text) for text in (node, *more)]

@@ -19,25 +19,37 @@ MOST_COMPARED = 100_000  # more names than this were not typed by people
 
 
 def check_spellings(texts: Collection[str], source: Source) -> None:
-    """Make the checks of `check_text_names` on distinct strings."""
+    """Refuse among distinct strings what `check_text_names` does."""
     _refuse_spreadsheet_errors(texts, source)
     if any("." in text or "+" in text for text in texts):
-        check_text_names(NodeNames(sorted(texts)), source)
+        names = NodeNames(sorted(texts))
+        if _mostly_numbers(names):
+            _check_numbers(names, source)
 
 
 def check_text_names(names: NodeNames, source: Source) -> list[str]:
     """Refuse one number spelled two ways, and return notes on names that may not be as meant."""
-    if not isinstance(names.store, Texts):
+    if names.kind != "text":
         return []
     _refuse_spreadsheet_errors(names, source)
-    sample = names[:: len(names) // 100 + 1]
-    if 2 * sum(map(is_number, sample)) <= len(sample):
+    if not _mostly_numbers(names):
         return lookalikes(names, "names")
+    if (integers := _check_numbers(names, source)).all():  # but too long for int64
+        return []
+    return [f"names are text, since {names[integers.argmin()]!r:.60} is not a plain integer"]
+
+
+def _mostly_numbers(names: NodeNames) -> bool:
+    sample = names[:: len(names) // 100 + 1]
+    return 2 * sum(map(is_number, sample)) > len(sample)
+
+
+def _check_numbers(names: NodeNames, source: Source) -> np.ndarray:
+    """Refuse an integer that is also spelled as a float, and return which names are integers."""
+    assert isinstance(names.store, Texts)
     texts = strings(names.store)
     integers, floats = (to_numpy(pc.match_substring_regex(texts, p)) for p in (_INTEGER, _FLOAT))
-    if integers.all():  # but too long for int64
-        return []
-    if (integers | floats).all():
+    if floats.any() and (integers | floats).all():
         values = to_numpy(texts.cast(pa.float64()))
         twice = np.flatnonzero(floats & np.isin(values, values[integers]))
         if twice.size:
@@ -46,7 +58,7 @@ def check_text_names(names: NodeNames, source: Source) -> list[str]:
                 source.line_with(other),
                 f"{other} and {one} are one number, but would be two names. Write it one way.",
             )
-    return [f"names are text, since {names[integers.argmin()]!r:.60} is not a plain integer"]
+    return integers
 
 
 def lookalikes(texts: Collection[str], what: str) -> list[str]:

@@ -275,3 +275,10 @@ def test_a_closed_pipe_loses_no_file(cli, monkeypatch, arguments):
     assert cli(*arguments.split(), "--plot", "x.svg").code == 141
     assert Path("x.svg").exists()
     assert Path("z/manifest.json").exists() == ("--save" in arguments)
+
+
+@pytest.mark.parametrize("command", [("similar", "example", "a"), ("betweenness", "example")])
+def test_positions_need_a_plot(cli, command):
+    done = cli(*command, "--positions", "places.csv")
+    assert (done.code, done.out) == (2, "")
+    assert "Add --plot" in done.err
