@@ -153,7 +153,7 @@ def _settle_direction(
     if all_mutual and all(values is None or _alike(values, mutual) for values in arcs[1:]):
         if mutual.size and not edges.is_matrix:
             notes.append("undirected: every edge is listed both ways at one weight")
-        return arcs.at(~downward), False
+        return arcs.at(np.flatnonzero(~downward)), False
     said = edges.directed if directed is None else directed
     if said:
 
@@ -182,7 +182,7 @@ def _settle_direction(
 def _alike(values: np.ndarray, mutual: np.ndarray) -> bool:
     for rows in in_runs(len(mutual)):
         there, back = values[mutual[rows]], values[mutual[rows] + 1]
-        if not np.isclose(there, back, rtol=MIRROR_TOLERANCE, atol=0).all():
+        if (there != back).any() and not np.allclose(there, back, rtol=MIRROR_TOLERANCE, atol=0):
             return False
     return True
 

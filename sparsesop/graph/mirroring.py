@@ -3,8 +3,11 @@
 import numpy as np
 from numpy import uint64
 
+from sparsesop.graph.prefetching import prefetch
 from sparsesop.graph.sorting import Arcs, in_runs, index_type
 from sparsesop.kernel import lean_kernel
+
+_AHEAD = 24  # pairs between fetching where a row is free, fetching that place, and writing to it
 
 
 def mirrored(pairs: Arcs, n_nodes: int, bits: int) -> tuple[np.ndarray, Arcs]:
@@ -43,8 +46,14 @@ def _place_arcs(
     targets: np.ndarray,
     out: np.ndarray,
 ) -> None:
+    mask = (1 << bits) - 1
     for pair in range(len(keys)):
-        low, high = uint64(keys[pair] >> bits), uint64(keys[pair] & ((1 << bits) - 1))
+        if pair + 2 * _AHEAD < len(keys):
+            prefetch(free, keys[pair + 2 * _AHEAD] & mask)
+            soon = free[uint64(keys[pair + _AHEAD] & mask)]
+            prefetch(targets, soon)
+            prefetch(out, soon)
+        low, high = uint64(keys[pair] >> bits), uint64(keys[pair] & mask)
         place = uint64(free[low])
         free[low] += 1
         targets[place], out[place] = high, values[pair]

@@ -30,9 +30,9 @@ def number_integers(columns: Sequence[np.ndarray], overwrite: bool = False) -> N
     high = max(int(column.max()) for column in filled)
     room = 2 * sum(map(len, filled)) + 1024
     if high - low > room:
-        values, positions = np.unique(np.concatenate(columns, dtype=np.int64), return_inverse=True)
+        values, inverse = np.unique(np.concatenate(columns, dtype=np.int64), return_inverse=True)
         cuts = np.cumsum([len(column) for column in columns])[:-1]
-        return NodeNames(store_integers(values)), np.split(positions.astype(np.int32), cuts)
+        return NodeNames(store_integers(values)), np.split(inverse.astype(np.int32), cuts)
     if low >= 0 and high <= room:
         low = 0
     else:
@@ -42,8 +42,13 @@ def number_integers(columns: Sequence[np.ndarray], overwrite: bool = False) -> N
         for rows in in_runs(len(column)):
             occurs[column[rows].astype(np.intp)] = True
     names = NodeNames(store_integers(np.flatnonzero(occurs) + low))
-    if len(names) == len(occurs):
-        return names, [column.astype(np.int32, copy=False) for column in columns]
+    if len(names) == len(occurs) - (first := int(occurs.argmax())):  # they are consecutive
+        positions = [
+            column.astype(np.int32, copy=first > 0 and not overwrite) for column in columns
+        ]
+        for column in positions if first else ():
+            column -= first
+        return names, positions
     position = np.cumsum(occurs, dtype=np.int32) - 1
     return names, [looked_up(position, column, overwrite) for column in columns]
 

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
+from sparsesop.graph.prefetching import prefetch
 from sparsesop.graph.sorting import in_runs
 from sparsesop.kernel import lean_kernel, lean_step
 from sparsesop.views import frozen
 
-_BUCKET_BITS = 12  # a bucket has about 2^12 arcs, until there are 2^_DIGIT_BITS buckets
+_BUCKET_BITS = 14  # a bucket has about 2^14 arcs, until there are 2^_DIGIT_BITS buckets
 _DIGIT_BITS = 11
 
 
@@ -80,6 +81,8 @@ def _deal(
         place = uint64(free[uint64(key >> shift)])
         free[uint64(key >> shift)] += 1
         keys[place], out[place] = key, values[arc]
+        prefetch(keys, np.int64(place) + 8)  # the next line of the cache
+        prefetch(out, np.int64(place) + 8)
 
 
 @lean_kernel

@@ -27,9 +27,9 @@ def read_dimacs(source: Source, options: Options) -> EdgeList:
         raise InputError(f"{source.name} has no edge: no line starts with e or a.")
     arcs = lines.initials[rows[0]] == ord("a")
     width = 4 if arcs or lines.counts[rows[0]] > 3 else 3
-    alike = (lines.initials[rows] == lines.initials[rows[0]]) & (lines.counts[rows] == width)
-    lines.expect(rows, alike, f"'{'a' if arcs else 'e'} node node{' weight' * (width == 4)}'")
-    starts, notes = lines.starts[rows], []
+    wanted = f"'{'a' if arcs else 'e'} node node{' weight' * (width == 4)}'"
+    lines.expect(rows, lines.initials[rows] == lines.initials[rows[0]], wanted)
+    columns, notes = lines.columns(rows, width, wanted), []
     if problems.size:
         problem = _PROBLEM.match(lines.text(problems[0]))
         valid = (problems == problems[0]) & (problem is not None)
@@ -37,23 +37,23 @@ def read_dimacs(source: Source, options: Options) -> EdgeList:
         assert problem is not None
         n_nodes, claimed = int(problem[2]), int(problem[3])
         check_node_count(n_nodes, f"{source.name}, line {problems[0] + 1},")
-        first = min(1, max(0, min(int(lines.integers(starts + side).min()) for side in (1, 2))))
+        first = min(1, max(0, min(int(lines.integers(columns[side]).min()) for side in (1, 2))))
         notes += [] if first else ["a node is numbered 0, so the nodes count from 0"]
         names = NodeNames(range(first, n_nodes + first))
-        ends = [lines.positions(starts + side, n_nodes, first) for side in (1, 2)]
+        ends = [lines.positions(columns[side], n_nodes, first) for side in (1, 2)]
         # Published clique files count each edge twice, or miscount by one.
         if len(rows) < claimed and (arcs or claimed not in (2 * len(rows), len(rows) + 1)):
             lines.expect_total(len(rows), claimed, "edges")
         if len(rows) != claimed:
             notes.append(f"the header says {claimed:,} edges, and the file lists {len(rows):,}")
     else:
-        names, ends = number_integers([lines.integers(starts + side) for side in (1, 2)])
+        names, ends = number_integers([lines.integers(columns[side]) for side in (1, 2)])
         notes.append("no p line, so the nodes are the ids that occur")
     edges = EdgeList(names, ends[0], ends[1], directed=bool(arcs), two_way=not arcs, notes=notes)
     edges.origin, edges.line_of = source.name, lambda index: rows[index] + 1
     if width == 4:
         default = "cost" if arcs else "affinity"
-        options.weigh(edges, lambda: lines.numbers(starts + 3), default, "the weights")
+        options.weigh(edges, lambda: lines.numbers(columns[3]), default, "the weights")
     weighed = np.flatnonzero(lines.starting("n") & (lines.counts == 3))
     if weighed.size and not arcs:
         nodes = names.find(lines.integers(lines.starts[weighed] + 1))

@@ -14,6 +14,7 @@ from numpy import uint64
 
 from sparsesop.errors import BudgetError
 from sparsesop.graph.numbering import Numbered, looked_up, number_integers
+from sparsesop.graph.prefetching import prefetch
 from sparsesop.graph.sorting import in_runs
 from sparsesop.io.arrow import from_numpy
 from sparsesop.io.cells import sorted_names
@@ -21,7 +22,6 @@ from sparsesop.io.growing import Growing
 from sparsesop.io.slices import Cells
 from sparsesop.io.words import load_word
 from sparsesop.kernel import lean_kernel, lean_step
-from sparsesop.linalg.lanes import prefetch
 
 _HALF, _LOW_HALF = uint64(32), uint64(0xFFFFFFFF)
 _MIXER = uint64(0x9E3779B97F4A7C15)

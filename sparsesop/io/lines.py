@@ -13,7 +13,7 @@ from sparsesop.errors import InputError
 from sparsesop.graph.sorting import in_runs
 from sparsesop.io.arrow import string_buffers, to_numpy
 from sparsesop.io.cells import Fault, first_true
-from sparsesop.io.slices import Cells, joined
+from sparsesop.io.slices import Cells, Places, joined
 from sparsesop.io.source import Source
 from sparsesop.spans import spans
 
@@ -86,11 +86,23 @@ class Lines:
         counts = np.maximum(self.counts[rows] - skip, 0)
         return spans(self.starts[rows] + skip, counts), counts
 
+    def places(self, rows: np.ndarray, skip: int = 0) -> Places:
+        """Return the places of each row's words after `skip`."""
+        if len(rows) and not skip and rows[-1] - rows[0] == len(rows) - 1:
+            return range(self.starts[rows[0]], self.starts[rows[-1]] + self.counts[rows[-1]])
+        return self.spans(rows, skip)[0]
+
+    def columns(self, rows: np.ndarray, width: int, wanted: str) -> list[Places]:
+        """Return the places of each column of rows that must have `width` words, as `wanted`."""
+        self.expect(rows, (self.counts == width)[rows], wanted)
+        places = self.places(rows)
+        return [places[column::width] for column in range(width)]
+
     def row_of(self, place: Any) -> int:
         """Return the row that holds a word."""
         return int(self.starts.searchsorted(place, "right")) - 1
 
-    def integers(self, places: np.ndarray) -> np.ndarray:
+    def integers(self, places: Places) -> np.ndarray:
         """Return words as int64."""
         values = np.empty(len(places), np.int64)
         for run, words, fault in self._runs(places):
@@ -98,7 +110,7 @@ class Lines:
                 values[run] = _cast_integers(words.to_arrow(), fault)
         return values
 
-    def positions(self, places: np.ndarray, n_nodes: int, first: int = 1) -> np.ndarray:
+    def positions(self, places: Places, n_nodes: int, first: int = 1) -> np.ndarray:
         """Return words that number nodes from `first` as positions."""
         values = np.empty(len(places), np.int32)
         for run, words, fault in self._runs(places):
@@ -114,7 +126,7 @@ class Lines:
             values[run] = numbers - first
         return values
 
-    def numbers(self, places: np.ndarray) -> np.ndarray:
+    def numbers(self, places: Places) -> np.ndarray:
         """Return words as float64."""
         values = np.empty(len(places))
         for run, words, fault in self._runs(places):
@@ -125,11 +137,11 @@ class Lines:
         start, stop = self.words.bounds.item(first, 0), self.words.bounds.item(last, 1)
         return str(self.words.utf8.data[start:stop], "utf-8")
 
-    def _runs(self, places: np.ndarray) -> Iterator[tuple[slice, Cells, Fault]]:
+    def _runs(self, places: Places) -> Iterator[tuple[slice, Cells, Fault]]:
         for run in in_runs(len(places)):
             yield run, self.words.take(places[run]), partial(self._fault_at, places[run])
 
-    def _fault_at(self, places: np.ndarray, index: int, problem: str) -> InputError:
+    def _fault_at(self, places: Places, index: int, problem: str) -> InputError:
         return self.fault(self.row_of(places[index]), problem)
 
 

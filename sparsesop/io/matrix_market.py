@@ -48,23 +48,21 @@ def read_matrix_market(source: Source, options: Options) -> EdgeList:
         return _read_array(lines, rows, symmetry == "symmetric", options)
     n_nodes, rows = _size(lines, rows, field)
     width = int(lines.counts[rows[0]]) if rows.size else 2
-    if field != "pattern" and (field or width != 2):
-        width = 3
+    width = 2 if width == 2 and field in ("pattern", "") else 3
     wanted = "a row and a column" if width == 2 else "a row, a column and a value"
-    lines.expect(rows, (lines.counts[rows] == width) & (width in (2, 3)), wanted)
-    starts = lines.starts[rows]
+    columns = lines.columns(rows, width, wanted)
     if n_nodes is None:
-        names, ends = number_integers([lines.integers(starts), lines.integers(starts + 1)])
+        names, ends = number_integers([lines.integers(column) for column in columns[:2]])
     else:
         names = NodeNames(range(1, n_nodes + 1))
-        ends = [lines.positions(starts + side, n_nodes) for side in (0, 1)]
+        ends = [lines.positions(column, n_nodes) for column in columns[:2]]
     edges = EdgeList(names, ends[0], ends[1], origin=source.name, line_of=lambda i: rows[i] + 1)
     edges.directed = {"general": True, "symmetric": False}.get(symmetry)
     edges.is_matrix, edges.two_way = symmetry == "general", symmetry == "symmetric"
     if n_nodes is None:
         edges.notes.append("no size line, so the nodes are the ids that occur")
     if width == 3:
-        options.weigh(edges, lambda: lines.numbers(starts + 2), "affinity", "the entries")
+        options.weigh(edges, lambda: lines.numbers(columns[2]), "affinity", "the entries")
     return edges
 
 
@@ -100,7 +98,7 @@ def _square_size(lines: Lines, row: int, size: re.Match[str] | None) -> int:
 
 def _read_array(lines: Lines, rows: np.ndarray, symmetric: bool, options: Options) -> EdgeList:
     n = _square_size(lines, rows[0], _SIZE.fullmatch(lines.text(rows[0])))
-    values = lines.numbers(lines.spans(rows[1:])[0])
+    values = lines.numbers(lines.places(rows[1:]))
     lines.expect_total(len(values), n * (n + 1) // 2 if symmetric else n * n, "entries")
     if symmetric:
         matrix, (columns, below) = np.zeros((n, n)), np.triu_indices(n)

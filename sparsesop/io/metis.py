@@ -36,8 +36,8 @@ def read_metis(source: Source, options: Options) -> EdgeList:
     spare = lines.counts[rows] - len(leading)
     step = 1 + weighted
     lines.expect(rows, (spare >= 0) & (spare % step == 0), "the numbers that the format code asks")
-    places, counts = lines.spans(rows, len(leading))
-    sources = np.repeat(np.arange(len(rows), dtype=np.int32), counts // step)
+    places = lines.places(rows, len(leading))
+    sources = np.repeat(np.arange(len(rows), dtype=np.int32), spare // step)
     targets = lines.positions(places[::step], n_nodes)
     # Editors drop trailing blank lines, so only the count of edges shows a truncation.
     n_loops = int(np.count_nonzero(sources == targets))

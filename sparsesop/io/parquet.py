@@ -46,7 +46,7 @@ def read_parquet(source: Source, options: Options) -> EdgeList:
         if column.type in (pa.string(), pa.large_string(), pa.string_view()):
             return column.cast(pa.large_string())
         if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
-            return to_numpy(column.combine_chunks())
+            return to_numpy(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks())
         return column.to_pylist()
 
     def distinct(position: int) -> tuple[list[Any], Any]:

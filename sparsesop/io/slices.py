@@ -11,6 +11,7 @@ from sparsesop.io.arrow import from_numpy, string_buffers, strings
 from sparsesop.io.cells import Fault, parse_numbers
 from sparsesop.io.growing import Growing
 
+Places = np.ndarray | range
 PADDING = bytes(64)  # ends a buffer, since kernels load many bytes at once
 
 
@@ -47,13 +48,15 @@ class Cells:
         bounds = np.column_stack([offsets[:-1], offsets[1:]]) - offsets[0]
         return cls(padded(utf8[offsets[0] : offsets[-1]].tobytes()), bounds)
 
-    def take(self, rows: np.ndarray) -> "Cells":
+    def take(self, rows: Places) -> "Cells":
         """Return some of the cells."""
+        if isinstance(rows, range):
+            return Cells(self.utf8, self.bounds[rows.start : rows.stop : rows.step], self.compiled)
         return Cells(self.utf8, self.bounds.take(rows, axis=0), self.compiled)
 
     def to_arrow(self) -> Any:
         """Return a copy as Arrow strings."""
-        bounds = self.bounds.astype(np.int64, copy=False)
+        bounds = np.ascontiguousarray(self.bounds, np.int64)
         if not len(self):
             return strings([])
         if not self.compiled:  # the bounds are offsets too: of each cell, and of the gap after it

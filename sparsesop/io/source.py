@@ -20,6 +20,8 @@ from functools import wraps
 from pathlib import Path, PurePath
 from typing import IO, Any, ParamSpec, TypeVar
 
+import numpy as np
+
 from sparsesop.errors import BudgetError, InputError
 from sparsesop.memory import require_memory
 from sparsesop.progress import Progress, silent
@@ -217,7 +219,7 @@ class Source:
                 if "\0" in block:
                     raise InputError(f"{self.name} is not text, or is corrupt: it has null bytes.")
                 # Joining files leaves byte-order marks inside; macOS keeps accents apart.
-                block = unicodedata.normalize("NFC", block.replace("\ufeff", ""))
+                block = _composed(block.replace("\ufeff", ""))
                 if not self._raw.closed:
                     self.share_read = self._raw.tell() / self._size
                     if self._size > 16 * BLOCK_SIZE:
@@ -275,6 +277,13 @@ class Source:
             raise InputError(
                 f"{self.name} is truncated or corrupt ({error}). Copy or download it again."
             ) from None
+
+
+def _composed(text: str) -> str:
+    """Return text in Unicode's NFC, which changes nothing below U+0300."""
+    if text.isascii() or np.frombuffer(text.encode("utf-16-le", "replace"), "<u2").max() < 0x300:
+        return text
+    return unicodedata.normalize("NFC", text)
 
 
 def _line_with(text: str, blocks: Iterator[str]) -> int:

@@ -22,7 +22,7 @@ def read_tntp(source: Source, options: Options) -> EdgeList:
     if not rows.size:
         raise InputError(f"{source.name} has no edge: it lists no link.")
     width = int(lines.counts[rows[0]])
-    lines.expect(rows, (lines.counts[rows] == width) & (width > 3), "a link, with all its columns")
+    columns = lines.columns(rows, max(4, width), "a link, with all its columns")
     titles = _STANDARD[:width]
     for row in np.flatnonzero(lines.starting("<~")[: rows[0]]):
         text = lines.text(row)
@@ -41,12 +41,11 @@ def read_tntp(source: Source, options: Options) -> EdgeList:
         return find_column(wanted, known, width, source.name)
 
     chosen = [column(wanted) for wanted in options.columns or (0, 1, "length")]
-    starts = lines.starts[rows]
-    names, (sources, targets) = number_integers([lines.integers(starts + c) for c in chosen[:2]])
+    names, (sources, targets) = number_integers([lines.integers(columns[c]) for c in chosen[:2]])
     edges = EdgeList(names, sources, targets, directed=True, origin=source.name)
     edges.line_of = lambda index: rows[index] + 1
     for weight in chosen[2:]:
         what = repr(titles[weight]) if weight < len(titles) else f"column {weight}"
         default = "affinity" if "capacity" in words(what) else "cost"
-        options.weigh(edges, lambda: lines.numbers(starts + chosen[2]), default, what)
+        options.weigh(edges, lambda: lines.numbers(columns[chosen[2]]), default, what)
     return edges
