@@ -67,9 +67,9 @@ def _bytes_a_second():
 
 
 def bandwidth():
-    """Count the bytes that one product must move: the matrix once, and five passes over a block."""
+    """Count the bytes that a step must move: the matrix once, and passes over a block."""
     limit = _bytes_a_second()
-    print_header("16-lane product", "Time", "Streamed", "Share of", "With a line for each arc")
+    print_header("16 lanes", "Kernel", "Time", "Streamed", "Share of", "With a line for each arc")
     graphs = {
         "lattice, 2,000,000": lambda: sop.datasets.lattice(1415),
         "road, 2,000,000": lambda: sop.datasets.road(2_000_000),
@@ -78,14 +78,25 @@ def bandwidth():
     for name, make in graphs.items():
         matrix = Walk.of(make(), "natural", 1.0).matrix
         sweeps = Inverse(matrix).iterative.columns
-        p, t, s = (empty_block(matrix.n, np.float32) for _ in range(3))
-        p.fill(1.0)
-        time = best_time(lambda: sweeps.apply(p, t, s), 5)[0]
-        streamed = 8 * matrix.walk.nnz + (16 + 5 * 4 * LANES) * matrix.n
-        gathered = streamed + 4 * LANES * matrix.walk.nnz
-        share = f"{streamed / time / limit:.0%} of {limit / 1e9:.1f} GB/s"
-        last = f"{gathered / time / limit:.0%}" if "social" in name else "cached"
-        print_row(name, seconds(time), f"{streamed / time / 1e9:.1f} GB/s", share, last)
+        blocks = tuple(empty_block(matrix.n, np.float32) for _ in range(4))
+        for block in blocks:
+            block.fill(1.0)
+        kernels = {
+            "CG step": (11, 32, lambda: _cg_step(sweeps, blocks)),
+            "product": (5, 20, lambda: sweeps.apply(*blocks[:3])),
+        }
+        for kernel, (passes, by_row, work) in kernels.items():
+            time = best_time(work, 5)[0]
+            streamed = 8 * matrix.walk.nnz + (by_row + passes * 4 * LANES) * matrix.n
+            gathered = streamed + 4 * LANES * matrix.walk.nnz
+            share = f"{streamed / time / limit:.0%} of {limit / 1e9:.1f} GB/s"
+            last = f"{gathered / time / limit:.0%}" if "social" in name else "cached"
+            print_row(name, kernel, seconds(time), f"{streamed / time / 1e9:.1f} GB/s", share, last)
+
+
+def _cg_step(sweeps, blocks):
+    sweeps.turn(blocks, blocks[2], 0.0)
+    sweeps.advance(blocks, 0.0)
 
 
 def main(arguments=()):

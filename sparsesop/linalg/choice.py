@@ -177,7 +177,7 @@ class Planner:
 
     @lazy
     def _mesh_steps(self) -> float:
-        """Steps per digit on a mesh: Gauss-Seidel leaves a condition number near 1 / (4 leak).
+        """Steps per digit on a mesh: the sweeps leave a condition number near 1 / (4 leak).
 
         The nodes that leak least set the pace, and the mesh's width limits it.
         """
@@ -214,9 +214,9 @@ class Planner:
 
     def _step_seconds(self, work: Work) -> float:
         n, arcs = self.iterative.matrix.n, self.iterative.matrix.walk.nnz
-        block = (1.6e-9 * arcs + 2.6e-8 * n) * (1.8 if self.iterative.double else 1.0)
+        block = (1.2e-9 * arcs + 1.8e-8 * n) * (1.8 if self.iterative.double else 1.0)
         block *= 0.6 if n < CACHED_BLOCK else 1.0
-        return work.weigh(4e-5 + 1.1e-9 * arcs + 1e-8 * n, 4e-5 + block)
+        return work.weigh(4e-5 + 8e-10 * arcs + 7e-9 * n, 4e-5 + block)
 
     def _direct_seconds(self, work: Work, cost: "Cost", factored: bool) -> float:
         rounds = 1 if work.digits < 12 else 2

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sparsesop.lazy import lazy
+from sparsesop.linalg.incomplete import incomplete_pivots
 from sparsesop.linalg.krylov import MAX_STEPS, bicgstab, conjugate_gradients, shadow_weights
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.sweeps import Sweeps, split
@@ -20,13 +21,13 @@ class IterativeSystem(System):
     """Conjugate gradients for a balanced matrix, and BiCGSTAB for any other."""
 
     matrix: MMatrix
-    pivot: np.ndarray
+    diagonal: np.ndarray
     double: bool = False
 
     @classmethod
-    def of(cls, matrix: MMatrix, pivot: np.ndarray) -> "IterativeSystem":
+    def of(cls, matrix: MMatrix, diagonal: np.ndarray) -> "IterativeSystem":
         """Return the system in the precision that suits the matrix."""
-        return cls(matrix, pivot, bool(matrix.leak.min() < FLOAT32_LEAK))
+        return cls(matrix, diagonal, bool(matrix.leak.min() < FLOAT32_LEAK))
 
     @property
     def dtype(self) -> type:
@@ -34,20 +35,26 @@ class IterativeSystem(System):
         return np.float64 if self.double else np.float32
 
     @lazy
+    def pivot(self) -> np.ndarray:
+        """The pivots of the preconditioner."""
+        return incomplete_pivots(self.matrix, self.diagonal)
+
+    @lazy
     def columns(self) -> Sweeps:
         """The sweeps of I - W, which are self-adjoint under the weights of a balanced matrix."""
         balance = self.matrix.balance
         weight = shadow_weights(self.matrix.n) if balance is None else balance * self.pivot
-        return split(self.matrix.walk, self.pivot, weight, self.dtype)
+        return split(self.matrix.walk, self.diagonal, self.pivot, weight, self.dtype)
 
     @lazy
     def rows(self) -> Sweeps:
         """The sweeps of I - W'."""
-        return split(self.matrix.transposed, self.pivot, shadow_weights(self.matrix.n), self.dtype)
+        weight = shadow_weights(self.matrix.n)
+        return split(self.matrix.transposed, self.diagonal, self.pivot, weight, self.dtype)
 
     @lazy
     def _in_float64(self) -> "IterativeSystem":
-        return IterativeSystem(self.matrix, self.pivot, True)
+        return IterativeSystem(self.matrix, self.diagonal, True)
 
     def sturdier(self) -> "IterativeSystem | None":
         """Return the same solver in float64."""

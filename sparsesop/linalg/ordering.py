@@ -1,5 +1,6 @@
 """A numbering of the nodes that keeps sparse products in the cache."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,10 @@ from sparsesop.linalg.prefetching import entries_ahead
 
 SKEWED = 1.5  # mean squared degree over squared mean degree, above which hubs matter most
 CACHED = 4096  # this few nodes fit in the cache in any order
+LEVELS = 4  # to each doubling of strength times degree
+
+Strength = Callable[[], np.ndarray]
+"""Returns the total weight of each node's edges."""
 
 
 class Numbering(NamedTuple):
@@ -55,14 +60,19 @@ def _count_sides(
         counts[0, i] = upwards
 
 
-def _hubs_first(indptr: np.ndarray, indices: np.ndarray, symmetric: bool) -> np.ndarray:
+def _hubs_first(
+    indptr: np.ndarray, indices: np.ndarray, symmetric: bool, strength: Strength | None
+) -> np.ndarray:
     """Sort by degree, and then so that neighbouring rows split alike about the diagonal.
 
     A sweep's inner loops then repeat their lengths, which the processor predicts.
     """
     n, outgoing = len(indptr) - 1, np.diff(indptr)
-    incoming = outgoing if symmetric else column_counts(indices, n)
-    degrees = np.minimum(outgoing + incoming, 65535).astype(np.uint16)
+    busy = outgoing + (outgoing if symmetric else column_counts(indices, n))
+    if strength is not None and n > CACHED:
+        # An incomplete factor is far better if weak nodes go before those that they hang on.
+        busy = LEVELS * (np.log2(np.clip(strength(), 1e-300, 1e300)) + np.log2(busy + 1) + 1000)
+    degrees = np.minimum(busy, 65535).astype(np.uint16)
     keys = (~degrees).astype(np.uint64)
     counts = np.zeros((2 - symmetric, n), np.uint8)  # they may wrap: long rows need no prediction
     if n > CACHED:
@@ -81,15 +91,22 @@ def column_counts(indices: np.ndarray, n: int) -> np.ndarray:
 
 
 def local_numbering(
-    indptr: np.ndarray, indices: np.ndarray, *, symmetric: bool = False
+    indptr: np.ndarray,
+    indices: np.ndarray,
+    *,
+    symmetric: bool = False,
+    strength: Strength | None = None,
 ) -> Numbering:
-    """Put hubs first where there are hubs, and otherwise put neighbours close together."""
+    """Gather the hubs where there are any, and otherwise put neighbours close together.
+
+    Either way leaves come before their stems, as elimination needs.
+    """
     n = len(indptr) - 1
     degrees = np.diff(indptr)
     numbering = Numbering(np.empty(n, indices.dtype), np.full(n, -1, indices.dtype))
     if n > CACHED and n * np.square(degrees, dtype=float).sum() < SKEWED * float(len(indices)) ** 2:
         _breadth_first(indptr, indices, numbering)
     else:
-        numbering.order[:] = _hubs_first(indptr, indices, symmetric)
+        numbering.order[:] = _hubs_first(indptr, indices, symmetric, strength)
         numbering.rank[numbering.order] = np.arange(n)
-    return numbering
+    return Numbering(numbering.order[::-1].copy(), n - 1 - numbering.rank)

@@ -32,7 +32,7 @@ def gather_ahead(indices: np.ndarray, p: int, x: np.ndarray) -> None:
 
 @lean_step
 def rows_ahead(row: int, direction: int, *blocks: np.ndarray) -> None:
-    """Fetch later rows of blocks of one type, which are read in order, forwards or backwards."""
-    if blocks[0].ndim == 2:
+    """Fetch later rows of arrays of one type, which are read in order, forwards or backwards."""
+    if blocks[0].ndim == 2 or direction < 0:  # the processor foresees a rising vector
         for block in blocks:
-            prefetch(block, row + direction * ROWS_AHEAD)
+            prefetch(block, row + direction * ROWS_AHEAD * (1 if block.ndim == 2 else 4))

@@ -1,9 +1,10 @@
-"""Symmetric Gauss-Seidel preconditioning at the price of one product (Eisenstat, 1981).
+"""An incomplete factor as preconditioner, at the price of one product (Eisenstat, 1981).
 
-Scale I - W to a unit diagonal, I - L - U. The operator (I - L)^-1 (I - L - U) (I - U)^-1 maps p to
-t + s, where t = (I - U)^-1 p and s = (I - L)^-1 (p - t): one sweep over each triangle.
+Divided by the factor's pivots, I - W is (I - L) + (I - U) - K for a diagonal K. The operator
+(I - L)^-1 (2 I - L - U - K) (I - U)^-1 maps p to t + s, where t = (I - U)^-1 p and
+s = (I - L)^-1 (p - K t): one sweep over each triangle.
 
-If L and U are adjoint, (p, t + s) = (t, 2 p - t). So conjugate gradients know their step length
+If L and U are adjoint, (p, t + s) = (t, 2 p - K t). So conjugate gradients know their step length
 between the two sweeps, and update their vectors within them.
 """
 
@@ -39,6 +40,7 @@ class Sweeps(NamedTuple):
     lower: Triangle
     upper: Triangle
     pivot: np.ndarray
+    overlap: np.ndarray  # K
     weight: np.ndarray
 
     def start(self, rhs: np.ndarray, unit: np.ndarray, r: np.ndarray) -> np.ndarray:
@@ -99,8 +101,10 @@ def _fill_sides(arcs: Triangle, pivot: np.ndarray, both: Triangle) -> None:
             below, above = below + (j < i), above + (j > i)
 
 
-def split(walk: csr_array, pivot: np.ndarray, weight: np.ndarray, dtype: type) -> Sweeps:
-    """Return the sweeps of a matrix with off-diagonal -walk and diagonal `pivot`."""
+def split(
+    walk: csr_array, diagonal: np.ndarray, pivot: np.ndarray, weight: np.ndarray, dtype: type
+) -> Sweeps:
+    """Return the sweeps of the matrix with that `diagonal` and off-diagonal -walk."""
     n = len(pivot)
     fits = walk.nnz + 4 * n < np.iinfo(walk.indptr.dtype).max
     indptr = np.zeros(2 * n + 1, walk.indptr.dtype if fits else np.int64)
@@ -111,7 +115,7 @@ def split(walk: csr_array, pivot: np.ndarray, weight: np.ndarray, dtype: type) -
     _fill_sides(arcs, pivot, Triangle(indptr, indices, values))
     lower = Triangle(indptr[: n + 1].copy(), indices[:middle], values[:middle])
     upper = Triangle(indptr[n:] - middle, indices[middle:end], values[middle:end])
-    return Sweeps(lower, upper, pivot, weight)
+    return Sweeps(lower, upper, pivot, (2 - diagonal / pivot).astype(dtype), weight)
 
 
 @lean_step
@@ -179,7 +183,7 @@ def _sweep(sweeps: Sweeps, p: np.ndarray, t: np.ndarray, s: np.ndarray, sums: np
     along = across = shadow = like(sums, 0.0)
     for i in range(n):
         rows_ahead(i, 1, p, t, s)
-        value = _substitute(sweeps.lower, i, s, load(p, i) - load(t, i))
+        value = _substitute(sweeps.lower, i, s, load(p, i) - load(sweeps.overlap, i) * load(t, i))
         store(s, i, value)
         image = like(sums, value + load(t, i))
         weighted = load(sweeps.weight, i) * image
@@ -199,11 +203,14 @@ def _turn(sweeps: Sweeps, vectors: Any, last: np.ndarray, scalars: np.ndarray) -
     for position in range(n):
         i = n - 1 - position
         rows_ahead(i, -1, r, p, t)
+        rows_ahead(i, -1, sweeps.weight)
+        rows_ahead(i, -1, sweeps.overlap)
         direction = load(r, i) + beta * load(last, i)
         step = _substitute(sweeps.upper, position, t, direction)
         store(p, i, direction)
         store(t, i, step)
-        curvature += load(sweeps.weight, i) * like(scalars, step) * (direction + direction - step)
+        image = direction + direction - load(sweeps.overlap, i) * step
+        curvature += load(sweeps.weight, i) * like(scalars, step) * image
     store(scalars, 0, curvature)
 
 
@@ -214,7 +221,8 @@ def _advance(sweeps: Sweeps, vectors: Any, scalars: np.ndarray) -> None:
     for i in range(len(x)):
         rows_ahead(i, 1, x, r, p, t)
         step = load(t, i)
-        s = _substitute(sweeps.lower, i, t, load(p, i) - step)  # earlier rows of t hold s by now
+        start = load(p, i) - load(sweeps.overlap, i) * step
+        s = _substitute(sweeps.lower, i, t, start)  # earlier rows of t hold s by now
         left = load(r, i) - length * (step + s)
         store(t, i, s)
         store(x, i, load(x, i) + length * step)

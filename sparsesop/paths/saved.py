@@ -33,6 +33,7 @@ from sparsesop.paths.walk import Walk
 
 _CSR = ("data", "indices", "indptr")
 _BY_NODE = ("arriving", "per_arrival", "betweenness", "log_betweenness")  # of Marginals
+_BY_ROW = ("pivot", "overlap", "weight")  # of Sweeps
 
 logger = logging.getLogger(__name__)
 
@@ -123,10 +124,10 @@ def restore(
 
 def _sweep_arrays(inverse: Inverse) -> dict[str, np.ndarray]:
     """Return the iterative solver's copy of the arcs, which each process would otherwise make."""
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for way in ("columns", "rows") if inverse.matrix.balance is None else ("columns",):
         sweeps = getattr(inverse.iterative, way)
-        arrays[f"{way}_weight"] = sweeps.weight
+        arrays |= {f"{way}_{name}": getattr(sweeps, name) for name in _BY_ROW}
         arrays |= prefixed(f"{way}_lower_", sweeps.lower._asdict())
         arrays |= prefixed(f"{way}_upper_", sweeps.upper._asdict())
     return arrays
@@ -136,7 +137,7 @@ def _restore_sweeps(inverse: Inverse, arrays: Mapping[str, np.ndarray]) -> None:
     for way in ("columns", "rows"):
         if held := with_prefix(f"{way}_", arrays):
             lower, upper = (Triangle(**with_prefix(side, held)) for side in ("lower_", "upper_"))
-            sweeps = Sweeps(lower, upper, inverse.diagonal.pivot, held["weight"])
+            sweeps = Sweeps(lower, upper, *(held[name] for name in _BY_ROW))
             preset(inverse.iterative, **{way: sweeps})
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsesop.graph import Graph
+from sparsesop.linalg.products import row_pieces
 from sparsesop.views import frozen
 
 
@@ -17,6 +18,16 @@ class ArcValues(NamedTuple):
     def at(self, arcs: np.ndarray | slice) -> np.ndarray:
         """Return the values of some arcs, or the single value."""
         return self._read(self.stored if len(self.stored) == 1 else self.stored[arcs])
+
+    def row_sums(self, indptr: np.ndarray) -> np.ndarray:
+        """Return the sum over each node's arcs, or infinity if it overflows."""
+        sums = np.zeros(len(indptr) - 1)
+        for rows, arcs in row_pieces(indptr):
+            (filled,) = np.diff(indptr[rows.start : rows.stop + 1]).nonzero()
+            values = np.broadcast_to(self.at(arcs), arcs.stop - arcs.start)
+            with np.errstate(over="ignore"):
+                sums[rows][filled] = np.add.reduceat(values, indptr[rows][filled] - arcs.start)
+        return sums
 
     @property
     def smallest(self) -> float:

@@ -129,7 +129,13 @@ class Walk:
     @classmethod
     def of(cls, graph: Graph, reference: str, theta: float) -> "Walk":
         """Return the walk in a numbering that suits the graph."""
-        numbering = local_numbering(graph.indptr, graph.indices, symmetric=not graph.directed)
+        uneven = graph.weighted and reference == "natural" and not graph.directed
+        numbering = local_numbering(
+            graph.indptr,
+            graph.indices,
+            symmetric=not graph.directed,
+            strength=(lambda: values.affinities(graph).row_sums(graph.indptr)) if uneven else None,
+        )
         return cls(graph, reference, theta, numbering)
 
     @lazy

@@ -8,12 +8,14 @@ from scipy.sparse import csr_array
 
 from sparsesop import Graph, datasets
 from sparsesop.linalg.choice import Work
+from sparsesop.linalg.incomplete import incomplete_pivots
 from sparsesop.linalg.inverse import Inverse
 from sparsesop.linalg.ordering import local_numbering
 from sparsesop.linalg.residual import add_correction, diagonal_of
 from sparsesop.linalg.sweeps import Sweeps
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths.walk import Walk
+from tests.paths.gallery import reweighted
 
 GRAPHS = {
     "mesh": lambda: datasets.lattice(18, spread=1),
@@ -97,6 +99,32 @@ def test_idle_lanes_add_no_steps(directed, theta, monkeypatch):
         Inverse(matrix, "iterative").apply(x[:, :columns], tol=1e-3)
         counts.append(len(steps))
     assert 0 < counts[1] <= counts[0] < 60
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_the_incomplete_factor_has_the_matrix_s_diagonal(directed):
+    matrix = matrix_of(reweighted(datasets.social(300, mean_degree=4, directed=directed), 4), 0.1)
+    full = np.eye(matrix.n) - matrix.walk.toarray()
+    pivots = np.diag(incomplete_pivots(matrix, np.diag(full)))
+    product = (pivots + np.tril(full, -1)) @ np.linalg.inv(pivots) @ (pivots + np.triu(full, 1))
+    np.testing.assert_allclose(np.diag(product), np.diag(full), rtol=1e-12)
+
+
+def steps_of(matrix):
+    rhs, one = np.random.default_rng(0).random(matrix.n), np.array(1.0)
+    scratch = Scratch(matrix.n, wide=False)
+    return Inverse(matrix).iterative.iterate(rhs, one, 1e-4 * one, False, scratch)[1]
+
+
+def test_a_path_takes_one_step():
+    order = np.random.default_rng(0).permutation(6000)
+    assert steps_of(matrix_of(Graph.from_edges(order[:-1], order[1:]), 0.01)) == 1
+
+
+def test_uneven_weights_take_fewer_steps_when_weak_nodes_come_first():
+    graph = reweighted(datasets.social(6000, mean_degree=8), 6)
+    by_degree = Walk(graph, "natural", 1.0, local_numbering(graph.indptr, graph.indices))
+    assert steps_of(matrix_of(graph, 1.0)) < 0.8 * steps_of(by_degree.matrix)
 
 
 def test_auto_notices_walks_trapped_among_hubs():
