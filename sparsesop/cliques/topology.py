@@ -12,7 +12,7 @@ import numpy as np
 from sparsesop.cliques.compiled import WINDOW, lowest_bit, matches, popcount, wide
 from sparsesop.cliques.sets import stable_order
 from sparsesop.kernel import lean_kernel, lean_part, lean_step
-from sparsesop.linalg.lanes import load
+from sparsesop.linalg.lanes import load, store
 from sparsesop.views import frozen
 
 HUBS_PER_NEIGHBOR = 128  # so a hub's row of bits is at most four times as long as its list
@@ -153,15 +153,14 @@ def _sieve_place(graph: Topology, x: int, y: int) -> tuple[int, int]:
 
 
 @lean_step
-def edge_between(graph: Topology, a: int, b: int) -> int:
-    """Return the number of edge a-b, or -1. It is fastest when `a` stays the same."""
-    x, y = max(a, b), min(a, b)
-    if x < len(graph.hub_bits):
-        word, bit = graph.hub_bits[x, y >> 6], 1 << (y & 63)
-        return graph.hub_edges[x, y >> 6] + popcount(word & (bit - 1)) if word & bit else -1
-    word, bit = _sieve_place(graph, a, b)
-    if not load(graph.sieve, word) >> bit & 1:
-        return -1
+def _passes_sieve(graph: Topology, x: int, y: int) -> int:
+    word, bit = _sieve_place(graph, x, y)
+    return load(graph.sieve, word) >> bit & 1
+
+
+@lean_step
+def _seek(graph: Topology, x: int, y: int) -> int:
+    """Return the number of the edge from x to a heavier y, or -1, from the list of x."""
     low = start = load(graph.indptr, x)
     first = load(graph.first_edge, x)
     count = load(graph.first_edge, x + 1) - first
@@ -171,6 +170,35 @@ def edge_between(graph: Topology, a: int, b: int) -> int:
         count -= half
     place = lowest_bit(matches(graph.indices, low, y))  # the array has room for the overhang
     return first + low - start + place if place < count else -1
+
+
+@lean_step
+def edge_between(graph: Topology, a: int, b: int) -> int:
+    """Return the number of edge a-b, or -1. It is fastest when `a` stays the same."""
+    x, y = max(a, b), min(a, b)
+    if x < len(graph.hub_bits):
+        word, bit = graph.hub_bits[x, y >> 6], 1 << (y & 63)
+        return graph.hub_edges[x, y >> 6] + popcount(word & (bit - 1)) if word & bit else -1
+    return _seek(graph, x, y) if _passes_sieve(graph, a, b) else -1
+
+
+@lean_step
+def edges_to(
+    graph: Topology, x: int, nodes: np.ndarray, ends: np.ndarray, edges: np.ndarray
+) -> int:
+    """List the neighbours of x among `nodes`, and the edges to them, with hardly a branch."""
+    sifted = count = 0
+    for i in range(len(nodes)):
+        y = load(nodes, i)
+        store(ends, sifted, y)
+        sifted += _passes_sieve(graph, x, wide(y))
+    for i in range(sifted):
+        y = wide(load(ends, i))
+        e = _seek(graph, max(x, y), min(x, y))
+        store(ends, count, y)
+        store(edges, count, e)
+        count += e >= 0
+    return count
 
 
 @lean_step

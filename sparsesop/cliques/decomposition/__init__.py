@@ -54,8 +54,8 @@ def clique_decomposition(
     weighted : bool
         Whether the learned link reads the affinities as confidences. The sigmoid never does.
     restarts : int, optional
-        Independent fits, of which the most probable is kept. By default 4, or fewer on a graph of
-        more than 25,000 edges.
+        Independent fits, of which the most probable is kept. By default 4 up to 5,000 edges, 2 up
+        to 50,000, and 1 beyond.
     max_sweeps : int
         The most mean-field sweeps of one fit.
     steps : int, optional

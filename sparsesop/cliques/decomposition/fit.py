@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import betaln
 
 from sparsesop.cliques.compiled import lengthened, random_state
+from sparsesop.cliques.decomposition.draft import place_columns
 from sparsesop.cliques.decomposition.links import LearnedLink, SigmoidLink
 from sparsesop.cliques.decomposition.model import (
     COLUMN,
@@ -16,7 +17,6 @@ from sparsesop.cliques.decomposition.model import (
     PRIOR_A,
     PRIOR_B,
     Model,
-    place_columns,
 )
 from sparsesop.cliques.decomposition.moves import FOUND, MERGE, REFIT, SPLIT, UNEXPLAINED, revise
 from sparsesop.cliques.decomposition.sweep import sweep
@@ -56,26 +56,32 @@ class Fit:
             members=np.zeros(n + 1, np.int32),
             near=np.zeros(n + 1, np.int32),
             seen=np.zeros(n + 1, np.int32),
+            links=np.zeros(n, np.int32),
+            partners=np.zeros(n + 1, np.int32),
+            slots=np.zeros(n + 1, np.int32),
             inner=np.zeros(graph.n_edges + 1, np.int32),
             random=random_state(*seed),
             facts=facts,
         )
         self.score = -np.inf
+        self._moves = [FOUND, REFIT] if link.strict else [FOUND, REFIT, MERGE, SPLIT]
 
     def search_round(self) -> bool:
-        """Try every move once, then re-estimate the link. Say whether the posterior still rose."""
-        self._revise(FOUND, self._unexplained_edges())
-        self.facts["head_start"] = 0
-        for move in (REFIT,) if self._link.strict else (REFIT, MERGE, SPLIT):
-            self._revise(move, self._shuffled(self._live()))
+        """Try each move that still pays, then re-estimate the link. Say whether any is left.
+
+        No move is judged by the first round, whose link is a guess.
+        """
+        rises = {move: self._revise(move) for move in self._moves}
         live, most = self._live(), int(self.facts["most_columns"])
         self._link.learn(self.model, self.model.columns[live])
         best = np.sort(live[np.argsort(-self.model.columns["worth"][live], kind="stable")[:most]])
         self.load(self.model.columns[best], self.model.entries[self._positions(best)])
         prior = betaln(PRIOR_A + len(best), PRIOR_B + most - len(best))
-        before = self.score
+        first = self.score == -np.inf
         self.score = self._link.score(self.model, self.model.columns) + prior
-        return self.score - before > self._link.smallest_rise * abs(self.score)
+        least = self._link.smallest_rise * abs(self.score)
+        self._moves = [move for move, rise in rises.items() if first or rise > least]
+        return bool(self._moves)
 
     def sweep(self, order: np.ndarray | None = None) -> bool:
         """Update the probabilities, by default in random order. Say whether they still move."""
@@ -125,7 +131,9 @@ class Fit:
         runs = [runs[i] for i in self._random.permutation(len(runs))]
         return targets[np.concatenate([run[np.argsort(waits[run])] for run in runs])]
 
-    def _revise(self, move: int, targets: np.ndarray) -> None:
+    def _revise(self, move: int) -> float:
+        """Try a move on all its targets, and return the rise in the log posterior."""
+        targets = self._unexplained_edges() if move == FOUND else self._shuffled(self._live())
         by_node = NodeSets.none()
         if move == MERGE:
             sets = self.memberships()[0]
@@ -133,6 +141,8 @@ class Fit:
             by_node = NodeSets.of_sizes(np.diff(rows.indptr), self._live()[rows.indices])
         votes = np.zeros(self.facts["n_columns"])
         self._run(partial(revise, move=move, by_node=by_node, votes=votes), targets)
+        rise, self.facts["rise"], self.facts["head_start"] = self.facts["rise"], 0, 0
+        return float(rise)
 
     def _run(self, work: Callable[..., int], targets: np.ndarray) -> None:
         while len(targets):

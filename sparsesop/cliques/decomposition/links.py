@@ -45,7 +45,7 @@ def confidences_of(weights: np.ndarray) -> np.ndarray:
 class SigmoidLink:
     """Barber's link, which has nothing to learn."""
 
-    smallest_rise = 1e-2  # of the log posterior, relatively, that earns another round of search
+    smallest_rise = 3e-3  # of the log posterior, relatively, that earns a move another round
 
     def __init__(self, graph: Topology, beta: float, strict: bool) -> None:
         self.beta, self.strict = beta, strict

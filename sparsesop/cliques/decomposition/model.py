@@ -14,19 +14,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsesop.cliques.compiled import WORK_PER_CALL, record, wide
-from sparsesop.cliques.topology import Topology, edge_between
-from sparsesop.kernel import lean_kernel, lean_part, lean_step
+from sparsesop.cliques.compiled import record, wide
+from sparsesop.cliques.topology import Topology, edge_between, edges_to
+from sparsesop.kernel import lean_step
 
 # `cached` is the log likelihood under the sigmoid, and 1 / probability under the learned link.
 # The learned link's `overlap` includes its `background`.
 PAIR = record(f8="overlap cached", f4="confidence background", i8="key")
 COLUMN = record(f8="in_use density worth", i8="start length visited")  # length 0: dead
 ENTRY = record(f8="t", i8="node")
-NODE = record(f8="t pull", i8="touched", i4="links")
+NODE = record(f8="t pull", i8="touched")
 FACTS = record(
-    f8="beta strictness member_cost mean_density most_columns head_start n_in_use"
-    " density odds rate",  # the last three are the draft's
+    f8="beta strictness member_cost mean_density most_columns head_start n_in_use rise"
+    " mass density odds rate",  # the last four are the draft's
     i8="n_columns n_entries n_hashed n_members n_near n_seen n_changes clock work",
 )
 
@@ -56,20 +56,12 @@ class Model(NamedTuple):
     members: np.ndarray  # of the draft
     near: np.ndarray  # its members and the nodes that might join
     seen: np.ndarray  # the nodes whose links to it were counted
-    inner: np.ndarray  # scratch for its edges
+    links: np.ndarray  # those counts, by node
+    partners: np.ndarray  # scratch for `pair_up`: nodes
+    slots: np.ndarray  # and their places among the pairs
+    inner: np.ndarray  # scratch for the draft's edges
     random: np.ndarray
     facts: np.ndarray  # beta is 0 under the learned link
-
-
-@lean_kernel
-def place_columns(graph: Topology, model: Model, first: int) -> int:
-    """Add the columns from `first` on to the overlaps, for a while; return where it stopped."""
-    facts = model.facts[0]
-    facts.work = 0
-    while first < facts.n_columns and facts.work < WORK_PER_CALL:
-        count_column(graph, model, first, 1.0)
-        first += 1
-    return first
 
 
 @lean_step
@@ -83,45 +75,46 @@ def has_room(graph: Topology, model: Model) -> bool:
     )
 
 
-@lean_part
-def count_column(graph: Topology, model: Model, c: int, sign: float) -> None:
-    """Put column c into the overlaps (+1), or take it out (-1)."""
-    facts, column = model.facts[0], model.columns[c]
-    beta, entries = facts.beta, model.entries[column.start : column.start + column.length]
-    scale = sign * column.in_use**2 * (1.0 if beta else -math.log1p(-column.density))
-    facts.n_in_use += sign * column.in_use * (column.length > 0)
-    facts.work += 8 * column.length**2
-    for i in range(len(entries)):
-        x = entries[i].node
-        for j in range(i + (beta > 0)):
-            y = entries[j].node
-            e = edge_between(graph, x, y)
-            if beta:
-                slot = e if e >= 0 else _slot(graph, model, x, y, True)
-                if slot < len(model.pairs) - 1:
-                    pair = model.pairs[slot]
-                    pair.overlap += scale * entries[i].t * entries[j].t
-                    pair.cached = _log_likelihood(model, e >= 0 or x == y, pair.overlap)
-            elif e >= 0:
-                pair = model.pairs[e]
-                pair.overlap = max(pair.overlap + scale * entries[i].t * entries[j].t, 1e-14)
-                pair.cached = -1 / math.expm1(-pair.overlap)
+@lean_step
+def pair_up(graph: Topology, model: Model, x: int, nodes: np.ndarray, insert: bool) -> int:
+    """List in `partners` and `slots` the pairs of x and `nodes` that have a `gain`; count them.
+
+    Those are all pairs under the sigmoid, and the edges under the learned link.
+    """
+    facts = model.facts[0]
+    facts.work += 8 * len(nodes)
+    if not facts.beta:
+        return edges_to(graph, x, nodes, model.partners, model.slots)
+    for i in range(len(nodes)):
+        y = wide(nodes[i])
+        e = edge_between(graph, x, y)
+        model.partners[i], model.slots[i] = y, e if e >= 0 else _slot(graph, model, x, y, insert)
+    return len(nodes)
 
 
 @lean_step
-def gain(graph: Topology, model: Model, x: int, y: int, e: int, amount: float) -> float:
-    """Return the rise in log likelihood if the draft holds pair x-y, edge e or -1, by `amount`.
+def gain(graph: Topology, model: Model, slot: int, amount: float) -> float:
+    """Return the rise in log likelihood if the draft holds a pair by `amount`.
 
-    Under the learned link an edge of confidence q counts as q of an edge and 1 - q of a non-edge.
+    The learned link also charges every pair ``amount * rate``, which callers add up themselves.
+    Under it an edge of confidence q counts as q of an edge and 1 - q of a non-edge.
     """
-    facts = model.facts[0]
+    facts, pair = model.facts[0], model.pairs[slot]
     if facts.beta:
-        pair = model.pairs[e if e >= 0 else _slot(graph, model, x, y, False)]
-        return _log_likelihood(model, e >= 0 or x == y, pair.overlap + amount) - pair.cached
-    if e < 0:
-        return 0.0 if x == y else -amount * facts.rate
-    pair = model.pairs[e]
-    return amount * (pair.confidence * math.log(1 + facts.odds * pair.cached) - facts.rate)
+        return _log_likelihood(graph, model, slot, pair.overlap + amount) - pair.cached
+    return amount * pair.confidence * math.log(1 + facts.odds * pair.cached)
+
+
+@lean_step
+def add_overlap(graph: Topology, model: Model, slot: int, amount: float) -> None:
+    """Raise a pair's overlap by `amount` of the draft."""
+    facts, pair = model.facts[0], model.pairs[slot]
+    if not facts.beta:
+        pair.overlap = max(pair.overlap + amount * facts.rate, 1e-14)
+        pair.cached = -1 / math.expm1(-pair.overlap)
+    elif slot < len(model.pairs) - 1:
+        pair.overlap += amount
+        pair.cached = _log_likelihood(graph, model, slot, pair.overlap)
 
 
 @lean_step
@@ -137,8 +130,8 @@ def log_prior_odds(model: Model) -> float:
 
 
 @lean_step
-def _log_likelihood(model: Model, linked: bool, overlap: float) -> float:
-    facts = model.facts[0]
+def _log_likelihood(graph: Topology, model: Model, slot: int, overlap: float) -> float:
+    facts, linked = model.facts[0], slot < len(graph.tails) + len(model.nodes)
     x = facts.beta * (0.5 - overlap if linked else overlap - 0.5)
     place = min(abs(x), _REACH) * _CELLS_PER_UNIT
     cell = int(place)

@@ -10,6 +10,7 @@ from sparsesop.cliques.decomposition.draft import (
     DENSEST,
     assign,
     clear,
+    count_column,
     fit_density,
     gather,
     include,
@@ -18,9 +19,9 @@ from sparsesop.cliques.decomposition.draft import (
     worth,
     write,
 )
-from sparsesop.cliques.decomposition.model import Model, count_column, gain, has_room
+from sparsesop.cliques.decomposition.model import Model, gain, has_room, pair_up
 from sparsesop.cliques.sets import NodeSets
-from sparsesop.cliques.topology import Topology, adjacent, edge_between, head
+from sparsesop.cliques.topology import Topology, adjacent, head
 from sparsesop.kernel import lean_kernel, lean_part
 
 REFIT, FOUND, MERGE, SPLIT = range(4)
@@ -75,7 +76,9 @@ def _found(graph: Topology, model: Model, e: int) -> None:
         if model.facts[0].n_near == 2:
             return
         _settle(graph, model, 0.0)
-    _append(graph, model, _fit(graph, model))
+    value = _fit(graph, model)
+    _append(graph, model, value)
+    model.facts[0].rise += value
 
 
 @lean_part
@@ -96,6 +99,7 @@ def _replace(graph: Topology, model: Model, c: int, d: int) -> None:
             model.columns[d].length = 0
         write(model, c)
         model.columns[c].worth = after
+        model.facts[0].rise += after - before
     count_column(graph, model, c, 1.0)
     if d != c:
         count_column(graph, model, d, 1.0)
@@ -130,6 +134,7 @@ def _split(graph: Topology, model: Model, c: int) -> None:
                 assign(model, wide(y), 1.0)
     if after > before + TINY:
         column.length = 0
+        facts.rise += after - before
         return
     while facts.n_columns > first:
         facts.n_columns -= 1
@@ -141,7 +146,10 @@ def _split(graph: Topology, model: Model, c: int) -> None:
 
 @lean_part
 def _partner(graph: Topology, model: Model, c: int, by_node: NodeSets, votes: np.ndarray) -> int:
-    """Draw a column that is densely linked to column c, or return -1."""
+    """Draw a column that is densely linked to column c, or return -1.
+
+    It is no larger than c, or a large column would be refitted for each small one around it.
+    """
     column, best, top = model.columns[c], wide(-1), 0.0
     clear(model)
     include(model, c)
@@ -149,14 +157,14 @@ def _partner(graph: Topology, model: Model, c: int, by_node: NodeSets, votes: np
     for counting in range(1, -1, -1):
         for x in model.seen[: model.facts[0].n_seen]:
             held = by_node.members[by_node.indptr[x] : by_node.indptr[x + 1]]
-            if model.nodes[x].links < 2 or len(held) > BUSIEST:
+            if model.links[x] < 2 or len(held) > BUSIEST:
                 continue
             for d in held:
                 other = model.columns[d]
                 if counting:
-                    votes[d] += model.nodes[x].links + model.nodes[x].t
+                    votes[d] += model.links[x] + model.nodes[x].t
                     continue
-                if votes[d] and other.length and d != c:
+                if votes[d] and 0 < other.length <= column.length and d != c:
                     between = votes[d] / (column.length * other.length)
                     score = between / min(column.density, other.density)
                     noisy = score * (1 + uniform(model.random))
@@ -171,8 +179,6 @@ def _partner(graph: Topology, model: Model, c: int, by_node: NodeSets, votes: np
 def _lift(graph: Topology, model: Model, c: int) -> float:
     """Move column c out of the overlaps and into the draft; return what it was worth."""
     count_column(graph, model, c, -1.0)
-    clear(model)
-    include(model, c)
     model.columns[c].worth = worth(graph, model)
     return model.columns[c].worth
 
@@ -220,17 +226,19 @@ def _settle(graph: Topology, model: Model, charge: float) -> bool:
     facts, nodes = model.facts[0], model.nodes
     near, flips = model.near[: facts.n_near], 0
     for x in near:
-        nodes[x].pull = gain(graph, model, wide(x), wide(x), wide(-1), 1.0)
+        nodes[x].pull = gain(graph, model, len(graph.tails) + x, 1.0) if facts.beta else 0.0
     for x in model.members[: facts.n_members]:
         _spread(graph, model, wide(x), 1.0)
     while flips < 4 * len(near) and facts.n_members > 1:
         best, top = wide(-1), TINY
         price = charge * price_of_joining(model, float(facts.n_members))
+        price += facts.rate * facts.n_members
         for x in near:
             if nodes[x].pull - price > top and nodes[x].t == 0:
                 best, top = wide(x), nodes[x].pull - price
         if best < 0:
             price = charge * price_of_joining(model, facts.n_members - 1.0)
+            price += facts.rate * (facts.n_members - 1)
             for x in model.members[: facts.n_members]:
                 if price - nodes[x].pull > top:
                     best, top = wide(x), price - nodes[x].pull
@@ -245,9 +253,7 @@ def _settle(graph: Topology, model: Model, charge: float) -> bool:
 @lean_part
 def _spread(graph: Topology, model: Model, x: int, sign: float) -> None:
     """Add member x's pull on each node near the draft (+1), or take it away (-1)."""
-    facts = model.facts[0]
-    for y in model.near[: facts.n_near]:
-        if y != x:
-            e = edge_between(graph, x, wide(y))
-            model.nodes[y].pull += sign * gain(graph, model, x, wide(y), e, 1.0)
-    facts.work += 8 * facts.n_near
+    for j in range(pair_up(graph, model, x, model.near[: model.facts[0].n_near], False)):
+        if model.partners[j] != x:
+            pull = gain(graph, model, wide(model.slots[j]), 1.0)
+            model.nodes[model.partners[j]].pull += sign * pull

@@ -16,8 +16,8 @@ from sparsesop.parallel import run_tasks
 from sparsesop.progress import Progress
 
 PART_EDGES = 20_000  # enough to learn a link from
-MOST_RESTARTS, RESTART_EDGES = 4, 100_000  # by default, the restarts of a graph share these edges
-FEWEST_ROUNDS, MOST_ROUNDS = 3, 30
+RESTARTS = (5_000, 4), (50_000, 2)  # the default up to so many edges, and 1 beyond
+MOST_ROUNDS = 30
 
 
 class Settings(NamedTuple):
@@ -56,7 +56,7 @@ def infer(
     """
     groups = _groups(graph, PART_EDGES if settings.max_cliques is None else graph.n_edges)
     parts = [build_topology(graph.indptr, graph.indices, nodes) for nodes in groups]
-    restarts = settings.restarts or min(max(RESTART_EDGES // graph.n_edges, 1), MOST_RESTARTS)
+    restarts = settings.restarts or next((k for most, k in RESTARTS if graph.n_edges <= most), 1)
     tasks = [(part, restart) for part in range(len(parts)) for restart in range(restarts)]
     shares, lock, stop = dict.fromkeys(tasks, 0.0), Lock(), Event()
 
@@ -127,7 +127,7 @@ def _fit_once(
     for done in range(1, MOST_ROUNDS + 1):
         moving = fit.search_round()
         share = 0.7 * done / (done + 2)  # nobody knows how many rounds or sweeps there will be
-        if not moving and done >= FEWEST_ROUNDS:
+        if not moving:
             break
     for done in range(0 if settings.strict else settings.max_sweeps):
         share = 0.7 + 0.3 * done / (done + 5)

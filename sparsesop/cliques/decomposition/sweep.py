@@ -17,14 +17,15 @@ from sparsesop.cliques.compiled import WORK_PER_CALL, wide
 from sparsesop.cliques.decomposition.draft import (
     assign,
     clear,
+    count_column,
+    gains,
     gather,
-    include,
     price_of_joining,
     worth,
     write,
 )
-from sparsesop.cliques.decomposition.model import Model, count_column, gain, has_room
-from sparsesop.cliques.topology import Topology, edge_between
+from sparsesop.cliques.decomposition.model import Model, has_room
+from sparsesop.cliques.topology import Topology
 from sparsesop.kernel import lean_kernel, lean_part
 
 FLOOR = 0.05  # a smaller probability is stored as 0
@@ -52,8 +53,6 @@ def _update(graph: Topology, model: Model, c: int) -> None:
     facts.clock += 1
     column.visited = facts.clock
     count_column(graph, model, c, -1.0)
-    clear(model)
-    include(model, c)
     gather(graph, model)
     for k in model.near[: facts.n_near]:
         t = _probability(_membership(graph, model, wide(k), column.in_use))
@@ -73,12 +72,9 @@ def _update(graph: Topology, model: Model, c: int) -> None:
 @lean_part
 def _membership(graph: Topology, model: Model, k: int, in_use: float) -> float:
     """Return the log odds that the draft holds node k."""
-    facts, total, others = model.facts[0], 0.0, -model.nodes[k].t
-    for j in model.members[: facts.n_members]:
-        e = edge_between(graph, k, wide(j))
-        total += gain(graph, model, k, wide(j), e, in_use * model.nodes[j].t)
-        others += model.nodes[j].t
-    facts.work += 8 * facts.n_members
+    facts, others = model.facts[0], model.facts[0].mass - model.nodes[k].t
+    total = gains(graph, model, k, model.members[: facts.n_members], in_use)
+    total -= facts.rate * in_use * others
     return (2 if facts.beta else 1) * total - price_of_joining(model, others)
 
 
