@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from sparsesop.linalg.dense import DenseFactor
+from sparsesop.linalg.products import scale
 from sparsesop.linalg.system import Scratch, System
 
 if TYPE_CHECKING:
@@ -32,6 +33,6 @@ class DirectSystem(System):
         scratch: Scratch,
     ) -> np.ndarray:
         """Solve as accurately as the factor allows."""
-        x = np.multiply(residual, 1 / unit, out=scratch.empty("x"))
+        x = scale(residual, scratch.empty("x"), by_lane=1 / unit)
         self.factor.solve(x, transpose=transpose)
         return x

@@ -10,6 +10,7 @@ import numpy as np
 from sparsesop.kernel import lean_kernel
 from sparsesop.linalg.lanes import load, store
 from sparsesop.linalg.matrix import MMatrix
+from sparsesop.linalg.products import Entries, entries_of
 from sparsesop.linalg.residual import EPS, Diagonal, measure
 
 TOUCHED = 1e-300  # a residual that has been touched is never quite 0
@@ -25,7 +26,7 @@ class HeadStart(NamedTuple):
 
 @lean_kernel
 def _push(
-    arcs: tuple[np.ndarray, np.ndarray, np.ndarray],
+    arcs: Entries,
     x: np.ndarray,
     residual: np.ndarray,
     lists: np.ndarray,
@@ -86,7 +87,7 @@ def take_head_start(
     walk = matrix.arcs(balance is None and not transpose)
     lists = np.empty((2, matrix.n + 1), walk.indices.dtype)
     budget = SHARE * (walk.nnz + 8 * matrix.n)
-    pushes = _push((walk.indptr, walk.indices, walk.data), x, residual, lists, start, budget)
+    pushes = _push(entries_of(walk), x, residual, lists, start, budget)
     scale = size if balance is None else size * balance[start.source] / balance
     x *= scale
     residual *= scale

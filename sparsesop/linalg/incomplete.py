@@ -10,6 +10,7 @@ from sparsesop.kernel import lean_kernel
 from sparsesop.linalg.lanes import load
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.prefetching import entries_ahead, gather_ahead
+from sparsesop.linalg.products import Entries, entries_of
 
 LEAST_SHARE = 1e-10  # of the diagonal; a smaller pivot is mostly rounding
 SLOW_LEAK = 0.1  # where nearly all nodes leak more, finding W_ji costs more than it saves
@@ -17,7 +18,7 @@ SLOW_LEAK = 0.1  # where nearly all nodes leak more, finding W_ji costs more tha
 
 @lean_kernel
 def _eliminate(
-    arcs: tuple[np.ndarray, np.ndarray, np.ndarray],
+    arcs: Entries,
     balance: np.ndarray,
     per_weight: np.ndarray,
     pivot: np.ndarray,
@@ -40,7 +41,7 @@ def incomplete_pivots(matrix: MMatrix, diagonal: np.ndarray) -> np.ndarray:
     if balance is None:
         if np.mean(matrix.leak < SLOW_LEAK) < 0.01:
             return diagonal
-        walk, balance = walk.multiply(matrix.transposed).sqrt(), np.ones(matrix.n)
+        walk, balance = matrix.mutual().sqrt(), np.ones(matrix.n)
     pivot = diagonal.copy()
-    _eliminate((walk.indptr, walk.indices, walk.data), balance, np.zeros(matrix.n), pivot)
+    _eliminate(entries_of(walk), balance, np.zeros(matrix.n), pivot)
     return pivot

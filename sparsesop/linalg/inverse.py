@@ -18,7 +18,7 @@ from sparsesop.linalg.iterative import IterativeSystem
 from sparsesop.linalg.lanes import LANES
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.multigrid import MultigridSystem
-from sparsesop.linalg.products import along_rows
+from sparsesop.linalg.products import scale
 from sparsesop.linalg.refine import Shortfall, Solution, refine
 from sparsesop.linalg.residual import Diagonal, Norms, diagonal_of
 from sparsesop.linalg.runner import Runner
@@ -139,7 +139,7 @@ class Inverse:
 
         x = self.solve(fill, shortfall, choice, scratch, transpose=transpose).x
         if balance is not None:
-            x *= along_rows(balance, x)
+            scale(x, x, by_row=balance)
         return x
 
     def in_blocks(

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sparsesop.lazy import lazy
+from sparsesop.linalg.products import entrywise_product
 
 SMALL = 128
 BALANCE_RANGE = 1e16  # a wider spread of `balance` would hide nodes from conjugate gradients
@@ -50,6 +51,10 @@ class MMatrix:
     def inflow(self) -> np.ndarray:
         """The column sums of W."""
         return self.walk.T @ np.ones(self.n)
+
+    def mutual(self) -> csr_array:
+        """Return W_ij W_ji: the walks that go along one arc and straight back."""
+        return entrywise_product(self.walk, self.transposed)
 
     def arcs(self, transpose: bool) -> csr_array:
         """Return W or W'."""

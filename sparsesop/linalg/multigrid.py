@@ -20,7 +20,7 @@ from sparsesop.linalg.krylov import bicgstab, shadow_weights
 from sparsesop.linalg.lanes import load, store
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.ordering import column_counts
-from sparsesop.linalg.products import along_rows, multiply
+from sparsesop.linalg.products import Entries, along_rows, entries_of, multiply
 from sparsesop.linalg.system import Scratch, System
 from sparsesop.memory import require_memory
 from sparsesop.optional import require
@@ -47,7 +47,7 @@ class Level(NamedTuple):
 
 @lean_kernel
 def _relax(
-    arcs: tuple[np.ndarray, np.ndarray, np.ndarray],
+    arcs: Entries,
     diagonal: np.ndarray,
     rhs: np.ndarray,
     x: np.ndarray,
@@ -84,7 +84,7 @@ class Cycle(NamedTuple):
         if last and self.coarsest_inverse is not None:
             np.matmul(self.coarsest_inverse, rhs, out=x)
             return
-        arcs = (level.coupling.indptr, level.coupling.indices, level.coupling.data)
+        arcs = entries_of(level.coupling)
         x.fill(0.0)
         _relax(arcs, level.diagonal, rhs, x, True)
         if not last:

@@ -12,6 +12,7 @@ from sparsesop.kernel import lean_kernel, lean_step
 from sparsesop.linalg.lanes import fma, like, load, maximum, store, two_sum
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.prefetching import entries_ahead, gather_ahead, rows_ahead
+from sparsesop.linalg.products import Entries, entries_of
 from sparsesop.linalg.system import lane_scalars
 
 EPS = float(np.finfo(np.float64).eps)
@@ -121,7 +122,7 @@ def _times_row(arcs: Any, i: int, x: np.ndarray, anchor: Any, residual: np.ndarr
 
 @lean_kernel
 def _subtract(
-    arcs: tuple[np.ndarray, np.ndarray, np.ndarray],
+    arcs: Entries,
     diagonal: Diagonal,
     sums: np.ndarray,
     vectors: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -167,7 +168,7 @@ def add_correction(
     """
     walk, reach = matrix.arcs(transpose), np.empty(3)
     scalars = lane_scalars(residual, unit, 1 / (unit + (unit == 0)), 0.0, 0.0)
-    arcs = (walk.indptr, walk.indices, walk.data)
+    arcs = entries_of(walk)
     sums = matrix.inflow if transpose else np.zeros(1)  # how far past 1 a row may sum
     _subtract(arcs, diagonal, sums, (correction, solution, residual), (scalars, reach))
     norms = scalars[:3]

@@ -11,7 +11,7 @@ import numpy as np
 
 from sparsesop.linalg.choice import Choice, Work
 from sparsesop.linalg.inverse import Inverse
-from sparsesop.linalg.products import along_rows
+from sparsesop.linalg.products import scale
 from sparsesop.linalg.residual import Norms
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths.marginals import Marginals
@@ -72,7 +72,7 @@ def associate(
     error = column_error(norms)
     own, margin = h.reshape(len(r), -1)[sources, lanes], np.ravel(norms.peak)[lanes] * r[sources]
     returns = s * np.array([own - margin, own + margin])
-    values = np.multiply(h, along_rows(partition / r, h), out=scratch.empty("association"))
+    values = scale(h, scratch.empty("association"), by_row=partition / r)
     if balance is None:
         row, _, norms = inverse.solve(
             lambda: scratch.units(sources),
@@ -83,14 +83,10 @@ def associate(
         )
         error = error + 2 * row_scale * norms.row_peak
     else:
-        row = h
-        row *= mirror
+        row = scale(h, h, by_lane=mirror)
         row.reshape(len(r), -1)[sources, lanes] += 1 / balance[sources]
     arrived = walk.arrive_from(row, scratch.empty("rhs"))
-    arrived *= along_rows(marginals.per_arrival, arrived)
-    arrived *= row_scale
-    values += arrived
-    values -= 1.0
+    scale(arrived, values, by_row=marginals.per_arrival, by_lane=row_scale, shift=-1.0, add=True)
     return Association(values, np.ravel(error)[lanes], returns)
 
 

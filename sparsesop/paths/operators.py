@@ -13,7 +13,7 @@ from scipy.sparse.linalg import LinearOperator
 from sparsesop.errors import InputError
 from sparsesop.linalg.entries import longest_walk, work_of
 from sparsesop.linalg.inverse import Inverse
-from sparsesop.linalg.products import along_rows
+from sparsesop.linalg.products import scale
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths.association import TINY, choose_solver
 from sparsesop.paths.engine import Engine
@@ -130,7 +130,7 @@ def _associate(
             choice,
             scratch,
         ).x
-        total = np.multiply(h, along_rows(partition / r, h), out=scratch.empty("sum"))
+        total = scale(h, scratch.empty("sum"), by_row=partition / r)
         y = inverse.solve(
             lambda: scratch.scaled("rhs", own, per_start),
             lambda norms, _: 2 * partition * norms.row_peak / limit,
@@ -139,9 +139,7 @@ def _associate(
             transpose=True,
         ).x
         arrived = walk.arrive_from(y, scratch.empty("rhs"))
-        arrived *= along_rows(per_arrival, arrived)
-        arrived *= partition
-        total += arrived
+        scale(arrived, total, by_row=per_arrival, by_lane=partition, add=True)
         np.subtract(total.reshape(len(r), -1)[:, :count], own.sum(axis=0), out=out[:, lanes])
 
     inverse.in_blocks(z.shape[1], solve_block, "Multiplying")

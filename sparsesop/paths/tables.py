@@ -16,7 +16,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sparsesop.linalg.matrix import MMatrix
-from sparsesop.linalg.products import multiply, row_pieces
+from sparsesop.linalg.products import entries_of, multiply, row_pieces
 from sparsesop.linalg.residual import EPS
 from sparsesop.paths import push
 from sparsesop.paths.marginals import Marginals
@@ -41,7 +41,7 @@ class Bounds(NamedTuple):
     def tables(self, matrix: MMatrix) -> push.Tables:
         """Return the bounds with the arcs, as kernels take them."""
         sides = (matrix.walk, matrix.arcs(transpose=matrix.balance is None))
-        arcs = tuple((side.indptr, side.indices, side.data) for side in sides)
+        arcs = tuple(map(entries_of, sides))
         return push.Tables(arcs, self.pulls.view(push.PULL), *self[1:4], *self.scalars.tolist())
 
 
@@ -151,7 +151,7 @@ def _directed_norms(
     _fill_columns(reach[0], 1 / a, by_norm, by_peak, 1 / (w + c))
     _fill_columns(reach[1], a, np.sqrt(_squares_times(matrix.walk, forwards)) * a, a * onward, 1.0)
     del forwards, backwards, by_norm, by_peak
-    mutual = matrix.walk.multiply(matrix.transposed)
+    mutual = matrix.mutual()
     return pulls, reach, _Loops(matrix.walk.diagonal(), mutual @ np.ones(len(r)), mutual @ gamma)
 
 

@@ -13,7 +13,7 @@ from sparsesop.lazy import lazy
 from sparsesop.linalg.lanes import load, prefetch, store, two_sum
 from sparsesop.linalg.matrix import MMatrix, usable_balance
 from sparsesop.linalg.ordering import Numbering, local_numbering
-from sparsesop.linalg.products import along_rows, multiply
+from sparsesop.linalg.products import along_rows, multiply, scale
 from sparsesop.paths import values
 from sparsesop.paths.values import ArcValues
 from sparsesop.spans import spans
@@ -67,9 +67,9 @@ def _damp_row(arcs: Arcs, theta: float, start: int, walk: np.ndarray) -> tuple[f
     for k in range(len(walk)):
         walk[k] = _value(arcs.pull, start + k)
         largest = max(largest, walk[k])
-    scale, total, carry = 1.0 / largest, 0.0, 0.0  # scaled, the sum cannot overflow
+    per_largest, total, carry = 1.0 / largest, 0.0, 0.0  # scaled, the sum cannot overflow
     for k in range(len(walk)):
-        walk[k] *= scale
+        walk[k] *= per_largest
         total, rounded = two_sum(total, walk[k])
         carry += rounded
     total, leak, carry, cost, kept, lost = total + carry, 0.0, 0.0, -1.0, 0.0, 0.0
@@ -185,7 +185,7 @@ class Walk:
             out = multiply(matrix.transposed, x, out)
         else:
             out = multiply(matrix.walk, x, out)
-            out *= along_rows(matrix.balance, x)
+            scale(out, out, by_row=matrix.balance)
         if len(faint.nodes):
             arcs = faint.arcs if matrix.balance is None else faint.arcs.multiply(matrix.balance)
             out[faint.nodes] = arcs @ x

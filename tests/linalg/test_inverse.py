@@ -15,7 +15,7 @@ from sparsesop.linalg.residual import add_correction, diagonal_of
 from sparsesop.linalg.sweeps import Sweeps
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths.walk import Walk
-from tests.paths.gallery import reweighted
+from tests.paths.gallery import ragged, reweighted
 
 GRAPHS = {
     "mesh": lambda: datasets.lattice(18, spread=1),
@@ -108,6 +108,13 @@ def test_the_incomplete_factor_has_the_matrix_s_diagonal(directed):
     pivots = np.diag(incomplete_pivots(matrix, np.diag(full)))
     product = (pivots + np.tril(full, -1)) @ np.linalg.inv(pivots) @ (pivots + np.triu(full, 1))
     np.testing.assert_allclose(np.diag(product), np.diag(full), rtol=1e-12)
+
+
+def test_walks_there_and_back(monkeypatch):
+    monkeypatch.setattr("sparsesop.linalg.products.WORTH_PREFETCHING", 0)
+    matrix = matrix_of(ragged(), 1.0)
+    walk = matrix.walk.toarray()
+    assert (matrix.mutual().toarray() == walk * walk.T).all()
 
 
 def steps_of(matrix):
