@@ -1,10 +1,11 @@
-"""How well embeddings keep classes together, and how long a large one takes.
+"""How well embeddings keep classes together, and how long they take.
 
 python -m benchmarks.embedding [accuracy] [speed] [scaling] [figures]
 """
 
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,6 +14,7 @@ from scipy.sparse import csr_matrix
 from sklearn.manifold import spectral_embedding
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
+from sknetwork.embedding import Spectral
 
 import sparsesop as sop
 from benchmarks.harness import best_time, data_file, print_header, print_row, seconds
@@ -49,16 +51,36 @@ def accuracy():
         print_row(name, *(f"{neighbour_accuracy(x, data):.1f}" for x in found))
 
 
+def fastest_peer(graph, repeats, solvers):
+    """Return the time and the name of the fastest spectral embedding in two dimensions."""
+    adjacency, times = csr_matrix(graph.to_undirected().adjacency, copy=True), []
+    for solver in solvers:
+        peer = partial(spectral_embedding, n_components=2, eigen_solver=solver, random_state=0)
+        peer = Spectral(2).fit_transform if solver == "scikit-network" else peer
+        times.append((best_time(partial(peer, adjacency), repeats)[0], solver))
+    return min(times)
+
+
 def speed():
-    """Print the time on com-DBLP, and the fewest nodes that an axis effectively sits on."""
-    path = data_file("large/com-dblp.csv.gz")
-    graph = sop.read_graph(path) if path else sop.datasets.social(300_000)
+    """Print the time beside the fastest peer's, and the fewest nodes that an axis sits on."""
+    warnings.simplefilter("ignore")
     sop.embed(sop.datasets.social(5000))
-    print_header("Graph", "Dimensions", "Time", "Least participation")
-    for dimensions in DIMENSIONS:
-        time, x = best_time(lambda d=dimensions: sop.embed(sop.SumOverPaths(graph), d), 1)
+    every, path = ("arpack", "lobpcg", "amg", "scikit-network"), data_file("large/com-dblp.csv.gz")
+    graphs = {"example": (sop.datasets.example(), every)}
+    if path:  # solvers that are left out take several times as long
+        graphs["cora"] = labelled_sets.load("cora").graph, every
+        graphs["pubmed"] = labelled_sets.load("pubmed").graph, every[1:]
+        graphs["com-DBLP"] = sop.read_graph(path), ["lobpcg"]
+    graphs["road"] = sop.datasets.road(200_000), ["amg"]
+    titles = "2 dimensions", "Peer", "Peer's time", "Ratio", "16 dimensions", "Least participation"
+    print_header("Graph", "Nodes", *titles)
+    for name, (graph, solvers) in graphs.items():
+        repeats = 3 if graph.n_nodes < 10_000 else 1
+        (low, _), (high, x) = (best_time(partial(sop.embed, graph, d), repeats) for d in DIMENSIONS)
+        time, peer = fastest_peer(graph, repeats, solvers)
         spread = ((x**2).sum(axis=0) ** 2 / (x**4).sum(axis=0)).min()
-        print_row(f"{graph.n_nodes:,} nodes", dimensions, seconds(time), f"{spread:,.0f} nodes")
+        cells = seconds(low), peer, seconds(time), f"{time / low:.2f}", seconds(high)
+        print_row(name, f"{graph.n_nodes:,}", *cells, f"{spread:,.0f}")
 
 
 def scaling():

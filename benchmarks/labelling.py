@@ -1,18 +1,20 @@
 """Accuracy of the default classifier beside scikit-network's, and the time of a fit.
 
-python -m benchmarks.labelling [accuracy] [speed] [paper] [scaling]
+python -m benchmarks.labelling [accuracy] [speed] [shares] [paper] [scaling]
 """
 
 import sys
+from functools import partial
 from statistics import fmean
 
 import numpy as np
 from scipy.sparse import csr_matrix, diags_array
+from scipy.sparse.csgraph import dijkstra
 from scipy.sparse.linalg import cg
 from sknetwork.classification import DiffusionClassifier
 
 import sparsesop as sop
-from benchmarks.harness import best_time, print_header, print_row, seconds
+from benchmarks.harness import best_time, data_file, print_header, print_row, seconds
 from experiments import labelled_sets
 
 RATES = (0.1, 0.5)
@@ -123,30 +125,52 @@ def warm_up():
         fitter(*problem(5000, 500), **settings)()
 
 
-def speed(n=1_000_000):
-    """Print the time of a fit on one thread, beside the same scores from SciPy."""
+def timed_problems():
+    """Yield a name, a graph, a tenth of its nodes, and their classes."""
+    for name in ("texas", "cora", "pubmed", "facebook"):
+        if data_file(labelled_sets.FILES[name][0]):
+            data = labelled_sets.load(name)
+            train = data.split(0.1, 0)[0]
+            yield name, data.graph, data.nodes[train], data.labels[train]
+    road, rng = sop.datasets.road(200_000), np.random.default_rng(0)
+    nodes, towns = (rng.choice(road.n_nodes, size, replace=False) for size in (20_000, 200))
+    nearest = dijkstra(road.costs, indices=towns, min_only=True, return_predecessors=True)[2]
+    yield "road", road, nodes, nearest[nodes] % CLASSES
+    for n in (100_000, 1_000_000):
+        yield "social", *problem(n, n // 10)
+
+
+def speed():
+    """Print the time of the default and of a fixed fit on one thread, beside scikit-network's."""
+    warm_up()
+    titles = "scikit-network", "default", "Ratio", "theta=1", "Ratio"
+    print_header("Graph", "Nodes", "Classes", *titles)
+    for name, graph, nodes, labels in timed_problems():
+        repeats = 10 if graph.n_nodes < 100_000 else 3 if graph.n_nodes < 1_000_000 else 2
+        peer = best_time(partial(peer_labels, graph, graph.indices_of(nodes), labels), repeats)[0]
+        cells = [f"{graph.n_nodes:,}", len(set(labels)), seconds(peer)]
+        for theta in (None, 1.0):
+            time = best_time(fitter(graph, nodes, labels, theta=theta), repeats)[0]
+            cells += [seconds(time), f"{peer / time:.1f}"]
+        print_row(name, *cells)
+
+
+def share_speed(n=1_000_000):
+    """Print the time of a fixed fit, beside the same scores from SciPy."""
     warm_up()
     graph, nodes, labels = problem(n, n // 10)
     others = np.setdiff1d(np.arange(n), nodes)
-    print_header("Fit", "Labels", "sparsesop", "Peer", "Peer's time", "Ratio")
-
-    def report(what, count, time, peer, peer_time):
-        print_row(
-            what, f"{count:,}", seconds(time), peer, seconds(peer_time), f"{peer_time / time:.1f}"
-        )
-
-    fixed, fitted = best_time(fitter(graph, nodes, labels, theta=1.0), 2)
+    time, fitted = best_time(fitter(graph, nodes, labels, theta=1.0), 2)
     ours = fitted.class_scores(others)
-    time, rtol = loosest(
-        lambda rtol: scipy_shares(graph, nodes, labels, rtol),
-        lambda scores: abs(scores[others] - ours).max(),
-        1e-3,
-    )
-    report("theta=1", len(nodes), fixed, f"SciPy, rtol {rtol:.0e}", time)
-    tuned = best_time(fitter(graph, nodes, labels), 1)[0]
-    time = best_time(lambda: peer_labels(graph, nodes, labels), 1)[0]
-    report("default", len(nodes), tuned, "scikit-network", time)
-    print(f"\nThe default takes {tuned / fixed:.1f} times the fixed fit.")
+    scores_at = partial(scipy_shares, graph, nodes, labels)
+    report(nodes, time, *loosest(scores_at, lambda x: abs(x[others] - ours).max(), 1e-3))
+
+
+def report(nodes, time, peer_time, rtol):
+    """Print a fit's time beside SciPy's."""
+    print_header("Labels", "sparsesop", "SciPy", "Its rtol", "Ratio")
+    times = seconds(time), seconds(peer_time)
+    print_row(f"{len(nodes):,}", *times, f"{rtol:.0e}", f"{peer_time / time:.1f}")
 
 
 def paper_speed(n=1_000_000):
@@ -161,8 +185,7 @@ def paper_speed(n=1_000_000):
         lambda scores: abs(scores[nodes] / np.sqrt(variance)[:, None] - ours).max(),
         1e-6,
     )
-    print_header("Labels", "sparsesop", "SciPy", "Its rtol", "Ratio")
-    print_row("1,000", seconds(time), seconds(peer_time), f"{rtol:.0e}", f"{peer_time / time:.1f}")
+    report(nodes, time, peer_time, rtol)
 
 
 def scaling():
@@ -178,7 +201,13 @@ def scaling():
 
 def main():
     """Run the parts that the command line names, or all."""
-    parts = {"accuracy": accuracy, "speed": speed, "paper": paper_speed, "scaling": scaling}
+    parts = {
+        "accuracy": accuracy,
+        "speed": speed,
+        "shares": share_speed,
+        "paper": paper_speed,
+        "scaling": scaling,
+    }
     for name in sys.argv[1:] or parts:
         parts[name]()
 

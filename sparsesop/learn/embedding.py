@@ -7,7 +7,7 @@ import numpy as np
 from sparsesop.arguments import check_choice, whole_number
 from sparsesop.errors import ConvergenceError
 from sparsesop.learn.affinities import Affinities, reciprocal
-from sparsesop.learn.attraction import Steps, accumulate, settle
+from sparsesop.learn.attraction import Steps, settle
 from sparsesop.learn.spectrum import principal_axes, signed, smooth_coordinates
 from sparsesop.linalg.lanes import LANES
 from sparsesop.memory import require_memory
@@ -64,10 +64,9 @@ def _by_paths(model: SumOverPaths, dimensions: int, seed: int) -> np.ndarray:
     # As in the correlation, an arrival counts for less at a node that many paths visit.
     arcs = affinities.matrix
     chances = arcs.data * np.sqrt(reciprocal(affinities.degree))[arcs.indices]
-    accumulate(arcs.indptr, chances)
     with np.errstate(over="ignore"):
         survival = np.exp(-model.theta * affinities.on_arcs(graph.arc_costs))
-    steps = Steps(arcs.indptr, arcs.indices, *np.array([chances, survival], np.float32))
+    steps = Steps.of(arcs, chances, survival)
     return principal_axes(settle(steps, START_SCALE * start, seed, runner.progress))[rank]
 
 

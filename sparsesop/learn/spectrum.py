@@ -10,6 +10,7 @@ from sparsesop.linalg.lanes import LANES
 from sparsesop.linalg.runner import Runner
 
 ROUNDS = 6
+ROUGHLY = 0.03  # the solves' tolerance: the descent corrects what is left
 LEAK = 0.01  # of a walk at a node of average degree, at most
 ISLANDS = 3.0  # the distance of other components from the largest, in standard deviations
 
@@ -28,17 +29,14 @@ def smooth_coordinates(
     matrix, pivot = affinities.grounded(np.full(n, leak * degree.mean()))
     inverse, weight = Inverse(matrix, solver, runner), pivot / pivot.max()
     x = rng.standard_normal((n, max(LANES, dimensions)))
-    small_world = solver == "auto" and leak == LEAK and not matrix.is_small
-    choice = inverse.planner.choose(
-        Work(x.shape[1], 3, ROUNDS), "iterative" if small_world else solver
-    )
+    choice = inverse.choose(Work(x.shape[1], -np.log10(ROUGHLY), ROUNDS))
     for done in range(ROUNDS):
         runner.progress("Starting the embedding", done, ROUNDS)
         x = centred(x, component, weight)
         squares, axes = np.linalg.eigh(x.T @ (x * weight[:, None]))
         axes *= np.sqrt(reciprocal(squares * (squares > 1e-13 * squares[-1])))
         x = x @ axes
-        x = inverse.apply(x, tol=1e-3, choice=choice) - x
+        x = inverse.apply(x, tol=ROUGHLY, choice=choice) - x
     runner.progress("Starting the embedding", ROUNDS, ROUNDS)
     x = centred(x, component, weight)
     lengths = np.einsum("ij,ij->i", x, x)

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist
 
 import sparsesop as sop
 from experiments import labelled_sets
+from sparsesop.learn.attraction import Steps
 from tests.learn import dense_kernels as dense
 
 
@@ -48,6 +50,18 @@ def test_no_axis_sits_on_a_few_nodes():
 def test_email_departments_are_kept_together(data):
     graph, _, labels = labelled_sets.load("email-eu")
     assert nearest_agrees(sop.embed(graph), labels) > 0.55
+
+
+@pytest.mark.parametrize("spread", [0, 1, 30])
+def test_the_alias_table_gives_each_arc_its_share(spread):
+    arcs = csr_array(dense.random_affinities(0, directed=True, n=60, density=0.3))
+    arcs.data **= spread
+    steps = Steps.of(arcs, arcs.data.copy(), np.ones(arcs.nnz))
+    tails, kept = arcs.tocoo().row, np.minimum(steps.kept, 1)
+    draws = kept + np.bincount(steps.alias, 1 - kept, arcs.nnz)
+    wanted = arcs.data / arcs.sum(axis=1)[tails]
+    assert draws / np.diff(arcs.indptr)[tails] == pytest.approx(wanted, abs=1e-6)
+    assert (tails[steps.alias] == tails).all()
 
 
 def test_the_seed_alone_decides():
