@@ -12,6 +12,7 @@ from sparsesop.io.cells import distinct_cells
 from sparsesop.io.slices import Cells, joined
 from sparsesop.io.source import Source
 from sparsesop.io.tree import Tree, line_at
+from sparsesop.views import frozen
 
 LIST = " ["  # ends the name of an item that is a list
 ITEMS_PER_CALL = 1 << 16
@@ -30,14 +31,14 @@ def read_lists(source: Source) -> tuple[Tree, np.ndarray]:
     """Return a file's items, and whether each one's value is in quotes."""
     utf8 = joined((block.encode(errors="replace") for block in source.blocks()), source.size())
     compiled, kind = source.is_large(slowness=4), index_type(len(utf8), 0)
-    open_lists = np.full(_DEEPEST + 1, -1)
+    spaced, open_lists = _with_plain_spaces(utf8), np.full(_DEEPEST + 1, -1)
     keys: list[Any] = []
     values, columns = [], []
     place = depth = total = 0
     while total == len(keys) * ITEMS_PER_CALL:
         bounds, parents = np.empty((2, ITEMS_PER_CALL, 2), np.int64), np.empty(ITEMS_PER_CALL, kind)
         forms = np.empty(ITEMS_PER_CALL, np.int8)
-        arrays: list[Any] = [utf8, _CLASSES, open_lists, bounds, parents, forms]
+        arrays: list[Any] = [spaced, _CLASSES, open_lists, bounds, parents, forms]
         if not compiled:  # Python indexes a memory view faster than an array
             arrays = [array.data for array in arrays]
         cut: Any = _compiled() if compiled else _cut
@@ -61,6 +62,16 @@ def read_lists(source: Source) -> tuple[Tree, np.ndarray]:
     names = [word + ending for word in words for ending in ("", LIST)]
     items = 2 * codes + (forms == _LISTED), parents, pa.concat_arrays(values)
     return Tree(source, names, *items, lambda item: line_at(utf8, places[item])), forms == _QUOTED
+
+
+def _with_plain_spaces(utf8: np.ndarray) -> np.ndarray:
+    """Return text in which each no-break space, as web pages have, is two spaces."""
+    seconds = np.flatnonzero(utf8 == 0xA0)
+    seconds = seconds[utf8[seconds - 1] == 0xC2]
+    if seconds.size:
+        utf8 = utf8.copy()
+        utf8[seconds] = utf8[seconds - 1] = ord(" ")
+    return frozen(utf8)
 
 
 @cache

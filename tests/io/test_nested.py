@@ -105,10 +105,10 @@ def test_gml_is_cut_as_a_regular_expression_cuts_it():
         "a [",
         "]",
         "]",
-        'b "x ] # \n é"',
+        'b "x ] # \n\xa0é"',
         'é""',
         "_c.1-é -1.5e3 ",
-        "d #f ",
+        "d\xa0#fà\xa0",
         '# " [\n',
         "\n\t",
     ]
