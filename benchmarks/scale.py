@@ -82,8 +82,8 @@ def bandwidth():
         for block in blocks:
             block.fill(1.0)
         kernels = {
-            "CG step": (11, 32, lambda: _cg_step(sweeps, blocks)),
-            "product": (5, 20, lambda: sweeps.apply(*blocks[:3])),
+            "CG step": (11, 24, lambda: _cg_step(sweeps, blocks)),
+            "product": (5, 16, lambda: sweeps.apply(*blocks[:3])),
         }
         for kernel, (passes, by_row, work) in kernels.items():
             time = best_time(work, 5)[0]

@@ -35,22 +35,17 @@ class IterativeSystem(System):
         return np.float64 if self.double else np.float32
 
     @lazy
-    def pivot(self) -> np.ndarray:
-        """The pivots of the preconditioner."""
-        return incomplete_pivots(self.matrix, self.diagonal)
-
-    @lazy
     def columns(self) -> Sweeps:
         """The sweeps of I - W, which are self-adjoint under the weights of a balanced matrix."""
-        balance = self.matrix.balance
-        weight = shadow_weights(self.matrix.n) if balance is None else balance * self.pivot
-        return split(self.matrix.walk, self.diagonal, self.pivot, weight, self.dtype)
+        matrix, pivot = self.matrix, incomplete_pivots(self.matrix, self.diagonal)
+        weight = shadow_weights(matrix.n) if matrix.balance is None else matrix.balance * pivot
+        return split(matrix.walk, self.diagonal, pivot, weight, self.dtype)
 
     @lazy
     def rows(self) -> Sweeps:
         """The sweeps of I - W'."""
-        weight = shadow_weights(self.matrix.n)
-        return split(self.matrix.transposed, self.diagonal, self.pivot, weight, self.dtype)
+        matrix, pivot = self.matrix, incomplete_pivots(self.matrix, self.diagonal)
+        return split(matrix.transposed, self.diagonal, pivot, shadow_weights(matrix.n), self.dtype)
 
     @lazy
     def _in_float64(self) -> "IterativeSystem":

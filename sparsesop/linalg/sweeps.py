@@ -39,7 +39,7 @@ class Sweeps(NamedTuple):
 
     lower: Triangle
     upper: Triangle
-    pivot: np.ndarray
+    per_pivot: np.ndarray
     overlap: np.ndarray  # K
     weight: np.ndarray
 
@@ -115,7 +115,8 @@ def split(
     _fill_sides(arcs, pivot, Triangle(indptr, indices, values))
     lower = Triangle(indptr[: n + 1].copy(), indices[:middle], values[:middle])
     upper = Triangle(indptr[n:] - middle, indices[middle:end], values[middle:end])
-    return Sweeps(lower, upper, pivot, (2 - diagonal / pivot).astype(dtype), weight)
+    by_row = 1 / pivot, 2 - diagonal / pivot, weight
+    return Sweeps(lower, upper, *(values.astype(dtype) for values in by_row))
 
 
 @lean_step
@@ -161,7 +162,7 @@ def _enter(sweeps: Sweeps, rhs: np.ndarray, r: np.ndarray, scalars: np.ndarray) 
     for i in range(len(r)):
         rows_ahead(i, 1, r)
         rows_ahead(i, 1, rhs)
-        scaled = load(rhs, i) * per_unit * (1.0 / load(sweeps.pivot, i))
+        scaled = load(rhs, i) * per_unit * load(sweeps.per_pivot, i)
         value = _substitute(sweeps.lower, i, r, like(r, scaled))
         store(r, i, value)
         weighted = load(sweeps.weight, i) * like(scalars, value)
@@ -203,8 +204,7 @@ def _turn(sweeps: Sweeps, vectors: Any, last: np.ndarray, scalars: np.ndarray) -
     for position in range(n):
         i = n - 1 - position
         rows_ahead(i, -1, r, p, t)
-        rows_ahead(i, -1, sweeps.weight)
-        rows_ahead(i, -1, sweeps.overlap)
+        rows_ahead(i, -1, sweeps.weight, sweeps.overlap)
         direction = load(r, i) + beta * load(last, i)
         step = _substitute(sweeps.upper, position, t, direction)
         store(p, i, direction)

@@ -98,12 +98,10 @@ def largest_other(logs: np.ndarray, items: np.ndarray, others: np.ndarray) -> np
     return np.where(items == best, runner_up, logs[best])
 
 
-def outer_of_logs(
-    rows: np.ndarray, columns: np.ndarray, exp_columns: np.ndarray | None = None
-) -> np.ndarray:
+def outer_of_logs(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """Return exp(rows[:, None] + columns), where a huge factor may make up for a tiny one."""
     if max(rows.max(), columns.max()) < 20:
-        return np.exp(rows)[:, None] * (np.exp(columns) if exp_columns is None else exp_columns)
+        return np.exp(rows)[:, None] * np.exp(columns)
     return bounded_exp(rows[:, None] + columns)
 
 

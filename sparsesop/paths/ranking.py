@@ -4,13 +4,13 @@ Each row keeps a shortlist. Variances are then narrowed for its contenders only,
 is solved again if its solve was too loose or its shortlist too short.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from sparsesop.lazy import lazy
-from sparsesop.linalg.products import unpack
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths.association import (
     associate,
@@ -26,7 +26,7 @@ from sparsesop.paths.returns import Spreads
 SMALLEST_SCORE = 1e-300
 SHORTLISTED = 1 << 22  # entries of all the shortlists held at one time
 GUESSED = 128  # sources whose arcs are held at one time
-CACHED = 1 << 15  # scores that are shortlisted at one time, unless one row has more
+TILE = 1 << 15  # scores that are shortlisted at one time, in the cache
 MAX_ATTEMPTS = 16
 SHORT_WALKS = 2.0  # in nodes visited
 
@@ -101,6 +101,29 @@ def _refusal(engine: Engine, source: int) -> TooCoarseError:
     return TooCoarseError(f"The list of neighbours of {name!r}", engine.tol)
 
 
+def _highest_others(
+    scores: Callable[[slice], np.ndarray], own: np.ndarray, n: int, length: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the columns of each row's `length` highest scores, and the next score, or 0.
+
+    A row's `own` column counts as the lowest.
+    """
+    rows, step = np.arange(len(own))[:, None], max(TILE // len(own), 4 * length)
+    best, columns = np.empty((len(own), 0)), np.empty((len(own), 0), np.intp)
+    for start in range(0, n, step):
+        tile, places = scores(slice(start, start + step)), np.arange(start, min(start + step, n))
+        (inside,) = (own // step == start // step).nonzero()
+        tile[inside, own[inside] - start] = -np.inf
+        if start > 0:  # most columns beat no row's next score
+            rising = (tile > best[:, :1]).any(axis=0)
+            tile, places = tile[:, rising], places[rising]
+        best = np.hstack([best, tile])
+        columns = np.hstack([columns, np.broadcast_to(places, tile.shape)])
+        order = np.argpartition(best, max(0, best.shape[1] - length - 1))[:, -length - 1 :]
+        best, columns = best[rows, order], columns[rows, order]
+    return columns[:, -length:], best[:, 0] if length < n else np.zeros(len(own))
+
+
 @dataclass(frozen=True, eq=False)
 class Ranker:
     """One call's measure and list length, and the variances that it has narrowed so far."""
@@ -122,12 +145,6 @@ class Ranker:
             return spreads.sizes.log_mean
         return spreads.engine.memo.get(("log scales", spreads.marginals.error), spreads.log_scales)
 
-    @lazy
-    def scales(self) -> np.ndarray:
-        """exp(`logs`)."""
-        key = ("scales", self.covariance, self.spreads.marginals.error)
-        return self.spreads.engine.memo.get(key, lambda: bounded_exp(self.logs))
-
     def eps(self, best: np.ndarray) -> np.ndarray:
         """Return the accuracy promised to a list, given its best score."""
         tol = self.spreads.engine.tol
@@ -147,36 +164,28 @@ class Ranker:
     def shortlist(self, sources: np.ndarray, allowed: np.ndarray, length: int) -> Shortlists:
         """Solve for the rows, and keep the `length` nodes of each that may score highest."""
         spreads, shape = self.spreads, (len(sources), length)
-        inverse, marginals, everyone = spreads.engine.inverse, spreads.marginals, spreads.nodes
+        inverse, marginals = spreads.engine.inverse, spreads.marginals
         sizes = spreads.sizes.log_mean if self.covariance else spreads.sizes.log_root
         noise = self.noise + (0.0 if self.covariance else spreads.engine.dominant.rounding)
         out = Shortlists(np.empty(shape, np.intp), *np.empty((2, *shape)), *np.zeros((2, shape[0])))
         choice, returns = choose_solver(inverse, marginals, allowed), np.empty((2, len(sources)))
 
-        def keep(rows: slice, values: np.ndarray) -> None:
-            own, error = sources[rows], out.solve_error[rows, None]
-            each = np.arange(len(own))[:, None]
-            high = values * (1 + noise) + (error + 3 * noise)  # K is at least -1
-            high *= outer_of_logs(sizes[own], self.logs, self.scales)
-            high[each, own[:, None]] = -np.inf
-            order = np.argpartition(high, max(0, len(everyone) - length - 1))
-            out.nodes[rows] = kept = order[:, -length:]
-            if length < len(everyone):
-                out.rest[rows] = high[each[:, 0], order[:, -length - 1]]
-            scale = outer_of_logs(sizes[own], sizes[kept]) * (kept != own[:, None])
-            out.values[rows] = values[each, kept] * scale
-            out.errors[rows] = (error + noise * (np.abs(values[each, kept]) + 1)) * scale
-
         def solve_block(lanes: slice, scratch: Scratch) -> None:
             own = sources[lanes]
             found = associate(inverse, marginals, own, allowed[lanes], choice, scratch)
             out.solve_error[lanes], returns[:, lanes] = found.error, found.returns
-            rows = np.empty((len(own), len(everyone)))
-            unpack(found.values, everyone, rows)
-            group = max(1, CACHED // len(everyone))
-            for start in range(0, len(own), group):
-                values = rows[start : start + group]
-                keep(slice(lanes.start + start, lanes.start + start + len(values)), values)
+            rows, error = found.values.reshape(scratch.n, -1).T[: len(own)], found.error[:, None]
+
+            def high(tile: slice) -> np.ndarray:
+                values = np.multiply(rows[:, tile], 1 + noise, order="C")
+                values += error + 3 * noise  # K is at least -1
+                return values * outer_of_logs(sizes[own], self.logs[tile])
+
+            kept, out.rest[lanes] = _highest_others(high, own, scratch.n, length)
+            values = np.take_along_axis(rows, kept, axis=1)
+            scale = outer_of_logs(sizes[own], sizes[kept]) * (kept != own[:, None])
+            out.nodes[lanes], out.values[lanes] = kept, values * scale
+            out.errors[lanes] = (error + noise * (np.abs(values) + 1)) * scale
 
         inverse.in_blocks(len(sources), solve_block, "Neighbours by global solves")
         own, first = np.unique(sources, return_index=True)

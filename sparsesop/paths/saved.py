@@ -33,7 +33,7 @@ from sparsesop.paths.walk import Walk
 
 _CSR = ("data", "indices", "indptr")
 _BY_NODE = ("arriving", "per_arrival", "betweenness", "log_betweenness")  # of Marginals
-_BY_ROW = ("pivot", "overlap", "weight")  # of Sweeps
+_BY_ROW = ("per_pivot", "overlap", "weight")  # of Sweeps
 
 logger = logging.getLogger(__name__)
 

@@ -124,6 +124,14 @@ def test_twins_share_one_list(directed, measure):
     assert_all_lists(model, getattr(Dense(graph, 0.2), measure), 30, measure)
 
 
+@pytest.mark.parametrize("name", ["directed", "road"])
+def test_shortlists_gathered_over_many_tiles(name, monkeypatch):
+    monkeypatch.setattr("sparsesop.paths.ranking.TILE", 1)
+    graph = sop.datasets.road(1200) if name == "road" else sop.datasets.social(1200, directed=True)
+    model = sop.SumOverPaths(graph, 0.01, local=False)
+    assert_all_lists(model, Dense(graph, 0.01).correlation, 3, "correlation")
+
+
 def test_all_leaves_of_a_large_star_take_one_query():
     star = sop.Graph.from_edges(np.zeros(30_000, int), np.arange(1, 30_001))
     lists = sop.SumOverPaths(star, 0.2, time_budget=2).kneighbors_graph(3)
