@@ -135,6 +135,7 @@ def peers():
             None,
         ),
         "matrix.mtx": ("SciPy", lambda path: scipy.io.mmread(path).tocsr(), None),
+        "sorted.mtx": ("SciPy", lambda path: scipy.io.mmread(path).tocsr(), None),
         "graph.gml": ("igraph", igraph.Graph.Read_GML, of_igraph),
         "graph.graphml": ("igraph", igraph.Graph.Read_GraphML, of_igraph),
         "pajek.net": ("igraph", igraph.Graph.Read_Pajek, of_igraph),

@@ -54,6 +54,11 @@ def matrix_market(n, edges):
     return _text(f"{banner}{n} {n} {len(edges)}\n", "{} {} {}\n", edges)
 
 
+def sorted_matrix_market(n, edges):
+    """Both arcs of each edge, in the order of a CSR matrix."""
+    return _saved(lambda stream: scipy.io.mmwrite(stream, _matrix(n, edges), symmetry="general"))
+
+
 def npz(n, edges):
     return _saved(lambda stream: scipy.sparse.save_npz(stream, _matrix(n, edges)))
 
@@ -121,6 +126,7 @@ WRITERS = {
     "networkx.edgelist": networkx_list,
     "table.parquet": parquet,
     "matrix.mtx": matrix_market,
+    "sorted.mtx": sorted_matrix_market,
     "matrix.npz": npz,
     "matrix.mat": matlab,
     "graph.gml": gml,

@@ -16,7 +16,7 @@ from sparsesop.graph.sorting import (
     sorted_runs,
 )
 
-MANY_ARCS = 1 << 19  # from which kernels are loaded to move their weights
+MANY_ARCS = 1 << 19  # from which kernels are loaded to sort and place them
 MIRROR_TOLERANCE = 1e-12  # relative difference within which an arc and its reverse weigh the same
 
 
@@ -56,11 +56,10 @@ def assemble(edges: EdgeList, directed: bool | None) -> Pattern:
         raise InputError("The affinities of a repeated edge add up to infinity. Rescale them.")
     if all(values is None or (values == 1).all() for values in arcs[1:]):
         arcs = Arcs(arcs.keys, None, None)
-    weighted = arcs.affinities is not None or arcs.costs is not None
-    if weighted and not directed and len(arcs.keys) >= MANY_ARCS:
-        from sparsesop.graph.mirroring import mirrored
+    if len(arcs.keys) >= MANY_ARCS:
+        from sparsesop.graph.placing import placed
 
-        indptr, stored = mirrored(arcs, len(edges.names), bits)
+        indptr, stored = placed(arcs, len(edges.names), bits, mirrored=not directed)
     else:
         runs = [arcs] if directed else [arcs, *_reverses(arcs, bits)]
         indptr, stored = _compressed(runs, len(edges.names), bits)
@@ -109,10 +108,10 @@ def _listed_runs(
     sources: np.ndarray, targets: np.ndarray, arcs: Arcs, bits: int, paired: bool
 ) -> list[Arcs]:
     given = [values for values in arcs[1:] if values is not None]
-    if len(given) == 1 and len(sources) >= MANY_ARCS:
+    if len(given) < 2 and len(sources) >= MANY_ARCS:
         from sparsesop.graph.radix import sorted_arcs
 
-        keys, values = sorted_arcs(sources, targets, given[0], bits, paired)
+        keys, values = sorted_arcs(sources, targets, given[0] if given else None, bits, paired)
         return [arcs.with_values(keys, lambda _: values)]
     key = _pair_key if paired else _pack
     return _rekeyed(arcs, len(sources), lambda rows: key(sources[rows], targets[rows], bits))

@@ -1,4 +1,4 @@
-"""Compiled sorting of many weighted arcs: into buckets by their top bits, then each in cache."""
+"""Compiled sorting of many arcs: into buckets by their top bits, then each in cache."""
 
 from itertools import pairwise
 from typing import Any
@@ -8,7 +8,7 @@ from numpy import uint64
 
 from sparsesop.graph.prefetching import prefetch
 from sparsesop.graph.sorting import in_runs
-from sparsesop.kernel import lean_kernel, lean_step
+from sparsesop.kernel import lean_kernel, lean_part, lean_step
 from sparsesop.views import frozen
 
 _BUCKET_BITS = 14  # a bucket has about 2^14 arcs, until there are 2^_DIGIT_BITS buckets
@@ -16,10 +16,10 @@ _DIGIT_BITS = 11
 
 
 def sorted_arcs(
-    sources: np.ndarray, targets: np.ndarray, values: np.ndarray, bits: int, paired: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the arcs' keys in order, and their values. `paired` keys are `assembly._pair_key`."""
-    size, key_bits = len(values), 2 * bits + paired
+    sources: np.ndarray, targets: np.ndarray, values: Any, bits: int, paired: bool
+) -> tuple[np.ndarray, Any]:
+    """Return the arcs' keys in order, and any values. `paired` keys are `assembly._pair_key`."""
+    size, key_bits = len(sources), 2 * bits + paired
     top_bits = min(max(0, size.bit_length() - _BUCKET_BITS), _DIGIT_BITS, key_bits)
     shift = key_bits - top_bits
 
@@ -30,15 +30,17 @@ def sorted_arcs(
     for rows in in_runs(size):
         _count(part(sources, rows), part(targets, rows), bits, paired, shift, counts[1:])
     starts = counts.cumsum()
-    keys, out, free = np.empty(size, np.int64), np.empty(size), starts.copy()
+    keys, free = np.empty(size, np.int64), starts.copy()
+    out, spare = (None if values is None else np.empty(room) for room in (size, counts.max()))
     for rows in in_runs(size):
-        arcs = part(sources, rows), part(targets, rows), part(values, rows, np.float64)
-        _deal(*arcs, bits, paired, shift, free, keys, out)
+        given = None if values is None else part(values, rows, np.float64)
+        _deal(part(sources, rows), part(targets, rows), given, bits, paired, shift, free, keys, out)
     n_digits = max(1, -(-shift // _DIGIT_BITS))
-    spare = np.empty(counts.max(), np.int64), np.empty(counts.max())
-    tallies = np.empty(1 << -(-shift // n_digits), np.int64)
+    width = -(-shift // n_digits)
+    spare_keys, tallies = np.empty(counts.max(), np.int64), np.empty(1 << width, np.int64)
     for start, stop in pairwise(starts.tolist()):
-        _sort(keys[start:stop], out[start:stop], *spare, n_digits, -(-shift // n_digits), tallies)
+        held = None if out is None else out[start:stop]
+        _sort(keys[start:stop], held, spare_keys, spare, n_digits, width, tallies)
     return keys, out
 
 
@@ -68,48 +70,66 @@ def _count(
 def _deal(
     sources: np.ndarray,
     targets: np.ndarray,
-    values: np.ndarray,
+    values: Any,
     bits: int,
     paired: bool,
     shift: int,
     free: np.ndarray,
     keys: np.ndarray,
-    out: np.ndarray,
+    out: Any,
 ) -> None:
     for arc in range(len(sources)):
         key = _key(sources[arc], targets[arc], bits, paired)
         place = uint64(free[uint64(key >> shift)])
         free[uint64(key >> shift)] += 1
-        keys[place], out[place] = key, values[arc]
+        keys[place] = key
         prefetch(keys, np.int64(place) + 8)  # the next line of the cache
-        prefetch(out, np.int64(place) + 8)
+        if out is not None:
+            out[place] = values[arc]
+            prefetch(out, np.int64(place) + 8)
 
 
 @lean_kernel
 def _sort(
     keys: np.ndarray,
-    values: np.ndarray,
+    values: Any,
     spare_keys: np.ndarray,
-    spare_values: np.ndarray,
+    spare_values: Any,
     n_digits: int,
     width: int,
     free: np.ndarray,
 ) -> None:
     """Sort by each of the keys' last digits of `width` bits in turn, from the lowest."""
-    size, mask = len(keys), (1 << width) - 1
-    for shift in range(0, n_digits * width, max(1, width)):
-        free[:] = 0
-        for arc in range(size):
-            free[uint64(keys[arc] >> shift & mask)] += 1
-        total = 0
-        for digit in range(len(free)):
-            free[digit], total = total, total + free[digit]
-        for arc in range(size):
-            slot = uint64(keys[arc] >> shift & mask)
-            place = uint64(free[slot])
-            free[slot] += 1
-            spare_keys[place], spare_values[place] = keys[arc], values[arc]
-        keys, values, spare_keys, spare_values = spare_keys, spare_values, keys, values
-    if n_digits % 2 and width:
-        for arc in range(size):
-            spare_keys[arc], spare_values[arc] = keys[arc], values[arc]
+    size, rising = len(keys), 1
+    while rising < size and keys[rising - 1] <= keys[rising]:
+        rising += 1
+    if rising >= size:
+        return
+    for digit in range(n_digits):
+        if digit % 2:
+            _sort_by_digit(spare_keys[:size], spare_values, keys, values, digit * width, free)
+        else:
+            _sort_by_digit(keys, values, spare_keys, spare_values, digit * width, free)
+    for arc in range(size if n_digits % 2 else 0):
+        keys[arc] = spare_keys[arc]
+        if values is not None:
+            values[arc] = spare_values[arc]
+
+
+@lean_part
+def _sort_by_digit(
+    keys: np.ndarray, values: Any, out_keys: np.ndarray, out: Any, shift: int, free: np.ndarray
+) -> None:
+    mask, total = len(free) - 1, 0
+    free[:] = 0
+    for arc in range(len(keys)):
+        free[uint64(keys[arc] >> shift & mask)] += 1
+    for digit in range(len(free)):
+        free[digit], total = total, total + free[digit]
+    for arc in range(len(keys)):
+        slot = uint64(keys[arc] >> shift & mask)
+        place = uint64(free[slot])
+        free[slot] += 1
+        out_keys[place] = keys[arc]
+        if out is not None:
+            out[place] = values[arc]

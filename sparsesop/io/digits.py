@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from sparsesop.io.words import load_word, lowest_bit, multiply_add
+from sparsesop.io.words import load_word, lowest_bit, matches, multiply_add
 from sparsesop.kernel import lean_kernel, lean_step
 
-_ZERO, _POINT = b"0."
+_ZERO, _POINT, _E, _CAPITAL_E, _PLUS, _MINUS = b"0.eE+-"
 _EXACT_POWERS = np.array([float(10**power) for power in range(23)])  # all that float64 holds
 _WHOLE_POWERS = np.array([10**power for power in range(9)], uint64)
 _EACH_BYTE = 0x0101010101010101
@@ -77,29 +77,51 @@ def _quotient(whole: int, power: float) -> float:
     return below if below == above else np.nan
 
 
+@lean_step
+def _short_decimal(utf8: np.ndarray, start: int, size: int) -> float:
+    """Return two to eight bytes as a number, by closing the gap that a point leaves; else NaN."""
+    digits, n_decimals = _digits(utf8, start, size), 0
+    bit = uint64(lowest_bit(_strays(digits)) & 56)
+    if digits >> bit & uint64(0xFF) == _POINT ^ _ZERO:
+        before = digits & ((uint64(1) << bit) - uint64(1))
+        digits = (digits & (~uint64(0xFF) << bit)) | before << uint64(8)
+        n_decimals = 7 - (int(np.int64(bit)) >> 3)
+    # Both terms are exact in float64, so their quotient is correctly rounded.
+    return np.nan if _strays(digits) else _value(digits) / _EXACT_POWERS[n_decimals]
+
+
+@lean_step
+def _long_decimal(utf8: np.ndarray, start: int, stop: int) -> float:
+    """Return digits with perhaps a point and an exponent as a number; else NaN."""
+    marks = matches(utf8, start, _E) | matches(utf8, start, _CAPITAL_E)
+    end = min(stop, start + lowest_bit(marks))
+    point = min(end, start + lowest_bit(matches(utf8, start, _POINT)))
+    n_decimals, exponent = max(0, end - point - 1), 0
+    if stop - start > 64 or point + n_decimals == start:
+        return np.nan
+    if end < stop:
+        sign = utf8[uint64(end + 1)]
+        first = end + 1 + ((sign == _MINUS) | (sign == _PLUS))
+        exponent = _extended(0, utf8, first, stop) if first < stop else -1
+        if exponent < 0:
+            return np.nan
+        if sign == _MINUS:
+            exponent = -exponent
+    whole = _extended(_extended(0, utf8, start, point), utf8, point + 1, end)
+    if whole < 0 or not 0 <= n_decimals - exponent < len(_EXACT_POWERS):
+        return np.nan
+    return _quotient(whole, _EXACT_POWERS[uint64(n_decimals - exponent)])
+
+
 @lean_kernel
 def parse_decimals(utf8: np.ndarray, bounds: np.ndarray, out: np.ndarray) -> int:
-    """Read cells of digits with at most one point. Give others NaN, and return their number."""
+    """Read the commonest numbers without a sign. Give other cells NaN, and return their count."""
     n_left = 0
     for cell in range(len(bounds)):
         start, stop = np.int64(bounds[cell, 0]), np.int64(bounds[cell, 1])
-        if 1 < stop - start <= 8:  # close the gap that a point leaves, in one word
-            digits, n_decimals = _digits(utf8, start, stop - start), 0
-            bit = uint64(lowest_bit(_strays(digits)) & 56)
-            if digits >> bit & uint64(0xFF) == _POINT ^ _ZERO:
-                before = digits & ((uint64(1) << bit) - uint64(1))
-                digits = (digits & (~uint64(0xFF) << bit)) | before << uint64(8)
-                n_decimals = 7 - (int(np.int64(bit)) >> 3)
-            # Both terms are exact in float64, so their quotient is correctly rounded.
-            value = np.nan if _strays(digits) else _value(digits) / _EXACT_POWERS[n_decimals]
-        else:
-            point = start + (lowest_bit(_strays(load_word(utf8, start) ^ _ZEROS)) >> 3)
-            if point >= stop or utf8[uint64(point)] != _POINT:
-                point = stop
-            whole = _extended(_extended(0, utf8, start, point), utf8, point + 1, stop)
-            n_decimals = max(0, stop - point - 1)
-            known = whole >= 0 and n_decimals < len(_EXACT_POWERS) and point + n_decimals > start
-            value = _quotient(whole, _EXACT_POWERS[n_decimals]) if known else np.nan
+        value = _short_decimal(utf8, start, stop - start) if 1 < stop - start <= 8 else np.nan
+        if value != value:
+            value = _long_decimal(utf8, start, stop)
+            n_left += value != value
         out[cell] = value
-        n_left += value != value
     return n_left

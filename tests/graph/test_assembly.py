@@ -95,6 +95,7 @@ def test_compiled_sorting(n_nodes, paired, key):
     keys, rows = radix.sorted_arcs(*ends, np.arange(20_000.0), bits, paired)
     order = key(*ends, bits).argsort(kind="stable")
     assert np.array_equal(rows, order)
+    assert np.array_equal(radix.sorted_arcs(*ends, None, bits, paired)[0], keys)
     assert np.array_equal(keys, key(*ends, bits)[order])
 
 

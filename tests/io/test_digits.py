@@ -14,7 +14,20 @@ from sparsesop.io.slices import Cells
 def test_decimals_are_rounded_correctly_or_left():
     rng = random.Random(0)
     printed = [repr(rng.lognormvariate(0, 2)) for _ in range(5000)]
-    texts = [*printed, "9007199254740993", "0." + "0" * 22 + "1", "9" * 19, "0" * 30 + "1"]
+    printed += [f"{rng.lognormvariate(0, 2):.{rng.randint(6, 16)}{e}}" for e in "eE" * 1000]
+    texts = [
+        *printed,
+        "1e5",
+        "1e-5",
+        "1.e-1",
+        "5e0",
+        "1e-999",
+        "0" * 70 + "1.5",
+        "9007199254740993",
+        "0." + "0" * 22 + "1",
+        "9" * 19,
+        "0" * 30 + "1",
+    ]
     for _ in range(5000):
         digits = "".join(rng.choices("0123456789", k=rng.randint(1, 21)))
         point = rng.randint(0, len(digits))
@@ -27,7 +40,7 @@ def test_decimals_are_rounded_correctly_or_left():
         "..",
         "1.2.3",
         "-1",
-        "1e5",
+        *("e1", ".e-1", "1e", "1e-", "1e-1e1", "1e-.1", "1e--1"),
         "1234567.8.9",
         "123456789x",
         "1 ",
