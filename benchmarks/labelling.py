@@ -1,6 +1,6 @@
 """Accuracy of the default classifier beside scikit-network's, and the time of a fit.
 
-python -m benchmarks.labelling [accuracy] [speed] [shares] [paper] [scaling]
+python -m benchmarks.labelling [accuracy] [speed] [shares] [paper]
 """
 
 import sys
@@ -108,9 +108,9 @@ def scipy_sums(graph, nodes, labels, variance, rtol):
 def loosest(scores_at, error_of, allowed):
     """Return SciPy's time at the loosest stopping rule whose error is within what is allowed."""
     for rtol in 10.0 ** -np.arange(3, 12):
-        time, scores = best_time(lambda rtol=rtol: scores_at(rtol), 1)
+        time, scores = best_time(partial(scores_at, rtol), 1)
         if error_of(scores) <= allowed:
-            return time, rtol
+            return min(time, best_time(partial(scores_at, rtol), 1)[0]), rtol
     raise AssertionError("SciPy did not reach the same scores")
 
 
@@ -136,7 +136,7 @@ def timed_problems():
     nodes, towns = (rng.choice(road.n_nodes, size, replace=False) for size in (20_000, 200))
     nearest = dijkstra(road.costs, indices=towns, min_only=True, return_predecessors=True)[2]
     yield "road", road, nodes, nearest[nodes] % CLASSES
-    for n in (100_000, 1_000_000):
+    for n in (10_000, 100_000, 1_000_000):
         yield "social", *problem(n, n // 10)
 
 
@@ -177,7 +177,7 @@ def paper_speed(n=1_000_000):
     """Print the time of the paper's rule. SciPy is given the labelled nodes' variances."""
     warm_up()
     graph, nodes, labels = problem(n, 1000)
-    time, fitted = best_time(fitter(graph, nodes, labels, theta=1.0, rule="sum"), 1)
+    time, fitted = best_time(fitter(graph, nodes, labels, theta=1.0, rule="sum"), 2)
     model = sop.SumOverPaths(graph, 1.0)
     variance, ours = model.variance(nodes), fitted.class_scores(nodes)
     peer_time, rtol = loosest(
@@ -188,26 +188,9 @@ def paper_speed(n=1_000_000):
     report(nodes, time, peer_time, rtol)
 
 
-def scaling():
-    """Print how the time of a fit grows with ten times the nodes, a tenth of them labelled."""
-    warm_up()
-    print_header("Nodes", "Edges", "theta=1", "default")
-    for n in (10_000, 100_000, 1_000_000):
-        given = problem(n, n // 10)
-        fits = fitter(*given, theta=1.0), fitter(*given)
-        times = (seconds(best_time(fit, 1 if n > 1e5 else 2)[0]) for fit in fits)
-        print_row(f"{n:,}", f"{given[0].n_edges:,}", *times)
-
-
 def main():
     """Run the parts that the command line names, or all."""
-    parts = {
-        "accuracy": accuracy,
-        "speed": speed,
-        "shares": share_speed,
-        "paper": paper_speed,
-        "scaling": scaling,
-    }
+    parts = {"accuracy": accuracy, "speed": speed, "shares": share_speed, "paper": paper_speed}
     for name in sys.argv[1:] or parts:
         parts[name]()
 

@@ -12,7 +12,7 @@ from sparsesop.progress import Progress
 
 FOLDS = 5
 ENOUGH_HIDDEN, MOST_HIDDEN = 1500, 8000
-TRIAL_WORK = 2e6  # vectors read by one product, over all the batches
+TRIAL_WORK = 1e6  # vectors read by one product, over all the batches
 NODES_AT_ONCE = 2048  # so that temporary arrays stay in the cache
 
 

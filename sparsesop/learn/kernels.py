@@ -159,7 +159,8 @@ def correlation_alignment(model: SumOverPaths, trials: Trials, mean: bool) -> Al
 
     def apply(x: np.ndarray) -> np.ndarray:
         own, x[fixed] = x[fixed], 0.0
-        scores = rows[:, None] * (covariance @ x)
+        scores = covariance @ x
+        scores *= rows[:, None]
         scores[fixed] = own
         return scores
 

@@ -17,8 +17,8 @@ from sparsesop.linalg.lanes import LANES, empty_block
 
 N_VIEWS = 5
 FAR = 20  # the far view's theta is this many times smaller
-LOOSEST, TIGHTEST = 0.03, 3e-3  # of the sums over paths: few labels need the long paths more
-MOST_KEPT = 0.94  # the walk that momentum is tuned to; more would leave ripples
+LOOSEST, TIGHTEST = 0.04, 3e-3  # of the sums over paths: few labels need the long paths more
+MOST_KEPT = 0.99  # very cheap edges trap walks, and would ask for steps without end
 VOTES = 3
 WEIGHT_RANGE = 1e12  # of a node's weight about the median, so that float32 holds every sum
 
