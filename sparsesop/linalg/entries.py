@@ -23,9 +23,9 @@ def longest_walk(inverse: Inverse, choice: Choice, columns: int) -> float:
 
     A loose bound costs each of the `columns` some digits, and a tight one costs a rough solve.
     """
-    leak = inverse.matrix.leak
-    if leak.min() > leak.mean() / (1e4 if columns <= NARROW or choice.solver == "direct" else 30):
-        return float(1 / leak.min())
+    least, mean = inverse.matrix.least_leak, inverse.matrix.leak.mean()
+    if least > mean / (1e4 if columns <= NARROW or choice.solver == "direct" else 30):
+        return 1 / least
     return _largest_sum(inverse, choice, transpose=False)
 
 

@@ -27,7 +27,7 @@ class IterativeSystem(System):
     @classmethod
     def of(cls, matrix: MMatrix, diagonal: np.ndarray) -> "IterativeSystem":
         """Return the system in the precision that suits the matrix."""
-        return cls(matrix, diagonal, bool(matrix.leak.min() < FLOAT32_LEAK))
+        return cls(matrix, diagonal, matrix.least_leak < FLOAT32_LEAK)
 
     @property
     def dtype(self) -> type:

@@ -43,6 +43,11 @@ class MMatrix:
         return self.n <= SMALL
 
     @lazy
+    def least_leak(self) -> float:
+        """The smallest leak."""
+        return float(self.leak.min())
+
+    @lazy
     def transposed(self) -> csr_array:
         """W', which a balanced matrix never needs."""
         return self.walk.T.tocsr()

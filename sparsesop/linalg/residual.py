@@ -16,6 +16,8 @@ from sparsesop.linalg.products import Entries, entries_of
 from sparsesop.linalg.system import lane_scalars
 
 EPS = float(np.finfo(np.float64).eps)
+# Longer rows are summed with care, and all but short ones where some leak is this small.
+LONG_ROW, SHORT_ROW, NEARLY_SINGULAR = 2048, 8, 1e-5
 
 
 class Norms(NamedTuple):
@@ -103,32 +105,49 @@ def measure(diagonal: Diagonal, residual: np.ndarray) -> np.ndarray:
 
 
 @lean_step
-def _times_row(arcs: Any, i: int, x: np.ndarray, anchor: Any, residual: np.ndarray) -> Any:
+def _anchored_sum(arcs: Entries, i: int, x: np.ndarray, anchor: Any, wide: np.ndarray) -> Any:
     """Return a row times x as two numbers, given an `anchor` of four times any partial sum.
 
     Sums stay near the anchor, so their differences are exact (Sterbenz), and a second fused
     multiply-add recovers what the first one rounded off.
     """
     indptr, indices, values = arcs
-    high, low = anchor, like(residual, 0.0)
+    high, low = anchor, like(wide, 0.0)
     for p in range(indptr[i], indptr[i + 1]):
         entries_ahead(indices, values, p)
         gather_ahead(indices, p, x)
-        value, other = load(values, p), like(residual, load(x, load(indices, p)))
+        value, other = load(values, p), like(wide, load(x, load(indices, p)))
         before, high = high, fma(value, other, high)
         low += fma(value, other, before - high)
     return high - anchor, low
+
+
+@lean_step
+def _careful_sum(arcs: Entries, i: int, x: np.ndarray, wide: np.ndarray) -> Any:
+    """Return a row times x as two numbers, from three, so that its length costs no digits."""
+    indptr, indices, values = arcs
+    high = low = lowest = like(wide, 0.0)
+    for p in range(indptr[i], indptr[i + 1]):
+        gather_ahead(indices, p, x)
+        value, other = load(values, p), like(wide, load(x, load(indices, p)))
+        product = fma(value, other, 0.0)  # not *, which may fuse with the sum
+        high, lost = two_sum(high, product)
+        low, first = two_sum(low, lost)
+        low, second = two_sum(low, fma(value, other, 0.0 - product))
+        lowest += first + second
+    high, low = two_sum(high, low)
+    return high, low + lowest
 
 
 @lean_kernel
 def _subtract(
     arcs: Entries,
     diagonal: Diagonal,
-    sums: np.ndarray,
+    limits: tuple[np.ndarray, int],
     vectors: tuple[np.ndarray, np.ndarray, np.ndarray],
     out: tuple[np.ndarray, np.ndarray],
 ) -> None:
-    (correction, solution, residual), (scalars, reach) = vectors, out
+    (sums, longest), (correction, solution, residual), (scalars, reach) = limits, vectors, out
     unit, per_unit = load(scalars, 0), load(scalars, 1)
     largest = like(residual, 0.0)
     norms, risks = (largest, largest, largest), (0.0, 0.0, 0.0)
@@ -137,15 +156,20 @@ def _subtract(
         largest = maximum(largest, abs(like(residual, load(correction, i))))
     for i in range(len(residual)):
         rows_ahead(i, 1, residual, solution)
-        own = like(residual, load(correction, i))
+        own, length = like(residual, load(correction, i)), arcs[0][i + 1] - arcs[0][i]
         height = 4.0 + 4.0 * load(sums, min(i, len(sums) - 1))
+        # The risk is the most that is rounded off, in units of (EPS / 2)^2 times the largest entry.
+        if length <= longest:
+            inflow, lost = _anchored_sum(arcs, i, correction, height * largest, residual)
+            risk = 0.7 * height * (length + 6.0) ** 2
+        else:
+            inflow, lost = _careful_sum(arcs, i, correction, residual)
+            risk = 32.0 + height * EPS * float(length) ** 3
         high, low = two_sum(fma(per_unit, load(residual, i), 0.0), 0.0 - own)
-        inflow, lost = _times_row(arcs, i, correction, height * largest, residual)
         left = ((high + inflow) + (low + lost - load(diagonal.excess, i) * own)) * unit
         store(residual, i, left)
         store(solution, i, load(solution, i) + own * unit)
-        norms = _include(norms, diagonal, i, left)
-        risks = _include(risks, diagonal, i, height * (arcs[0][i + 1] - arcs[0][i] + 8.0) ** 2)
+        norms, risks = _include(norms, diagonal, i, left), _include(risks, diagonal, i, risk)
     for kind in range(3):
         store(scalars, kind, norms[kind])
         reach[kind] = risks[kind]
@@ -170,7 +194,7 @@ def add_correction(
     scalars = lane_scalars(residual, unit, 1 / (unit + (unit == 0)), 0.0, 0.0)
     arcs = entries_of(walk)
     sums = matrix.inflow if transpose else np.zeros(1)  # how far past 1 a row may sum
-    _subtract(arcs, diagonal, sums, (correction, solution, residual), (scalars, reach))
+    longest = SHORT_ROW if matrix.least_leak < NEARLY_SINGULAR else LONG_ROW
+    _subtract(arcs, diagonal, (sums, longest), (correction, solution, residual), (scalars, reach))
     norms = scalars[:3]
-    # The k-th addition to a row's low part rounds off at most k (eps / 2)^2 times its anchor.
     return norms, 2 * EPS * norms + EPS**2 / 4 * np.multiply.outer(reach, scalars[3])

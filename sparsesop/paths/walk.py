@@ -267,7 +267,7 @@ class Walk:
         return logs
 
     def _refuse_closed_class(self, matrix: MMatrix) -> None:
-        if matrix.leak.min() > 0 or not (trapped := trapped_nodes(matrix)).any():
+        if matrix.least_leak > 0 or not (trapped := trapped_nodes(matrix)).any():
             return
         names = self.graph.names_at(np.sort(self.numbering.order[trapped])[:3])
         raise DivergenceError(

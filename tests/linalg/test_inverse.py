@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from sparsesop import Graph, datasets
 from sparsesop.linalg.choice import Work
+from sparsesop.linalg.entries import z_lines
 from sparsesop.linalg.incomplete import incomplete_pivots
 from sparsesop.linalg.inverse import Inverse
 from sparsesop.linalg.ordering import local_numbering
@@ -65,10 +66,11 @@ def test_the_certified_residual_is_the_exact_one(solver):
 
 @pytest.mark.parametrize("transpose", [False, True])
 @pytest.mark.parametrize("wide", [False, True])
-def test_a_residual_that_cancels_keeps_its_digits_at_a_hub(transpose, wide):
+@pytest.mark.parametrize("theta", [0.01, 1e-7])
+def test_a_residual_that_cancels_keeps_its_digits_at_a_hub(transpose, wide, theta):
     rng, leaves = np.random.default_rng(2), np.arange(1, 400)
     ends = np.r_[leaves, 0 * leaves], np.r_[0 * leaves, leaves]
-    matrix = matrix_of(Graph.from_edges(*ends, rng.uniform(1, 9, 798), directed=True), 0.01)
+    matrix = matrix_of(Graph.from_edges(*ends, rng.uniform(1, 9, 798), directed=True), theta)
     scratch, walk = Scratch(matrix.n, wide=wide), matrix.arcs(transpose).toarray()
     step = scratch.scaled("step", rng.normal(size=(matrix.n, 1)), None).astype(np.float32)
     fractions = np.vectorize(Fraction, otypes=[object])
@@ -108,6 +110,16 @@ def test_the_incomplete_factor_has_the_matrix_s_diagonal(directed):
     pivots = np.diag(incomplete_pivots(matrix, np.diag(full)))
     product = (pivots + np.tril(full, -1)) @ np.linalg.inv(pivots) @ (pivots + np.triu(full, 1))
     np.testing.assert_allclose(np.diag(product), np.diag(full), rtol=1e-12)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_hub_costs_no_digits_when_the_matrix_is_nearly_singular(directed):
+    leaves = np.arange(1, 5000)
+    ends = np.r_[leaves, 0 * leaves], np.r_[0 * leaves, leaves]
+    matrix = matrix_of(Graph.from_edges(*ends, directed=directed), 1e-8)
+    hub, rank = np.diff(matrix.walk.indptr).argmax(keepdims=True), np.arange(matrix.n)
+    row = z_lines(Inverse(matrix, "iterative"), hub, rank, rows=True, tol=1e-12)[0]
+    assert row[hub] == pytest.approx(-1 / np.expm1(-2e-8), rel=1e-12)
 
 
 def test_walks_there_and_back(monkeypatch):
