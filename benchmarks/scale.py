@@ -60,15 +60,17 @@ def growth(folder, sizes, kinds):
 
 
 def _bytes_a_second():
-    """Return what one core reads and writes in the fastest of NumPy's passes over main memory."""
+    """Return what one core reads and writes in NumPy's fastest copy, and its fastest update."""
     source, target = np.ones((2, 1 << 26))
     passes = (lambda: np.add(source, 1.0, out=target), lambda: np.copyto(target, source))
-    return 2 * source.nbytes / min(best_time(work, 5)[0] for work in passes)
+    moving = min(best_time(work, 5)[0] for work in passes)
+    staying = best_time(lambda: np.add(source, 1.0, out=source), 5)[0]
+    return 2 * source.nbytes / moving, 2 * source.nbytes / min(moving, staying)
 
 
 def bandwidth():
     """Count the bytes that a step must move: the matrix once, and passes over a block."""
-    limit = _bytes_a_second()
+    copying, updating = _bytes_a_second()
     print_header("16 lanes", "Kernel", "Time", "Streamed", "Share of", "With a line for each arc")
     graphs = {
         "lattice, 2,000,000": lambda: sop.datasets.lattice(1415),
@@ -82,10 +84,10 @@ def bandwidth():
         for block in blocks:
             block.fill(1.0)
         kernels = {
-            "CG step": (11, 24, lambda: _cg_step(sweeps, blocks)),
-            "product": (5, 16, lambda: sweeps.apply(*blocks[:3])),
+            "CG step": (11, 24, updating, lambda: _cg_step(sweeps, blocks)),
+            "product": (5, 16, copying, lambda: sweeps.apply(*blocks[:3])),
         }
-        for kernel, (passes, by_row, work) in kernels.items():
+        for kernel, (passes, by_row, limit, work) in kernels.items():
             time = best_time(work, 5)[0]
             streamed = 8 * matrix.walk.nnz + (by_row + passes * 4 * LANES) * matrix.n
             gathered = streamed + 4 * LANES * matrix.walk.nnz
