@@ -61,6 +61,27 @@ def test_confidences_reveal_clusters_that_the_edges_hide():
     assert len(clique_decomposition(scores, weighted=False)) == 1
 
 
+@pytest.mark.parametrize("kind", ["counts", "scores"])
+def test_telling_weights_help_on_small_graphs(kind):
+    f1 = []
+    for seed in range(6):
+        graph, planted = sop.datasets.planted(100, 12, sizes=(4, 10), noise=0.5, seed=seed)
+        edges, random = graph.edge_list(), np.random.default_rng(seed)
+        shared = sop.CliqueMatrix.from_sets(planted, graph.names).adjacency().toarray()
+        inside = shared[edges.sources, edges.targets]
+        counts = 4 + random.lognormal(0.5 + 1.3 * inside) // 1
+        weights = counts if kind == "counts" else random.beta(2 + 2 * inside, 4 - 2 * inside)
+        weighted = sop.Graph.from_edges(edges.sources, edges.targets, weights, directed=False)
+        f1.append([best_match_f1(clique_decomposition(g), planted) for g in (weighted, graph)])
+    with_weights, without = np.mean(f1, axis=0)
+    assert with_weights > without > 0.8
+
+
+def test_weights_leave_game_of_thrones_its_clusters(data):
+    graph = sop.read_graph(data / "formats/got-network.graphml")
+    assert len(clique_decomposition(graph)) >= 8
+
+
 @pytest.mark.parametrize("decades", [1, 3, 80])
 def test_weights_over_many_decades_do_not_hide_the_clusters(decades):
     graph, planted = sop.datasets.planted(500)

@@ -35,8 +35,11 @@ def barber_update(linked, beta, t, m, c, order):
 def learned_update(confidence, background, density, t, m, c, order):
     """The same under the learned link, where every column has the mean density."""
 
+    linked = confidence > 0
+    absence = np.where(linked, linked.sum() / (linked.size - len(t)), 1) * (1 - confidence).clip(0)
+
     def L(rate):
-        return confidence * np.log(-np.expm1(-rate)) - (1 - confidence) * rate
+        return confidence * np.log(-np.expm1(-rate)) - absence * rate
 
     n, rate, w = len(t), -np.log1p(-density), np.delete(m * t, c, axis=1)
     M, N, z = background + rate * w @ w.T, m.sum() - m[c], t[:, c]
@@ -109,10 +112,10 @@ def test_the_learned_sweep_follows_its_equations(seed):
     topology, adjacency = laid_out(graph.adjacency.toarray())
     weights = np.random.default_rng(seed).integers(5, 9, topology.n_edges) / 8
     confidence = np.zeros((60, 60))
-    confidence[topology.tails, topology.heads] = confidence[topology.heads, topology.tails] = (
-        weights
-    )
-    link, d = LearnedLink(topology, weights, False), confidence.sum(axis=0)
+    link = LearnedLink(topology, weights, False)
+    confidence[topology.tails, topology.heads] = link.confidences
+    confidence += confidence.T
+    d = confidence.sum(axis=0)
     background = 0.01 * 60**2 * np.outer(d, d) / d.sum() ** 2 + 1e-30
 
     def update(*state):

@@ -5,7 +5,14 @@ import math
 import numpy as np
 
 from sparsesop.cliques.compiled import WORK_PER_CALL, wide
-from sparsesop.cliques.decomposition.model import Model, add_overlap, gain, log_prior_odds, pair_up
+from sparsesop.cliques.decomposition.model import (
+    Model,
+    add_overlap,
+    gain,
+    log_prior_odds,
+    pair_up,
+    surplus,
+)
 from sparsesop.cliques.topology import Topology, adjacent, common_neighbors, degree, edges_to
 from sparsesop.kernel import lean_kernel, lean_part, lean_step
 from sparsesop.linalg.lanes import load, store
@@ -198,6 +205,8 @@ def fit_density(graph: Topology, model: Model) -> None:
             graph, wide(model.members[i]), heavier, model.partners, model.inner[count:]
         )
     density, pairs = facts.density, facts.n_members * (facts.n_members - 1) / 2
+    for e in model.inner[:count]:
+        pairs += surplus(model, wide(e))
     for _ in range(4):
         caused = PRIOR_PAIRS * facts.mean_density
         for e in model.inner[:count]:

@@ -17,6 +17,7 @@ FEW_EDGES = 300  # the degrees alone could explain a smaller graph, so its share
 TAIL_OVER_HIGH, TAIL_OVER_MEDIAN = 1.4, 4.0
 LOWEST_BY_RANK, TRUSTED_RANK = 0.2, 0.6
 DOUBT_PER_SIGHTING = 1 / 3
+LEAST_RESTORED = 0.5  # of the evidence that doubt removes, in logarithms, with edges to spare
 
 
 def confidences_of(weights: np.ndarray) -> np.ndarray:
@@ -89,16 +90,26 @@ class LearnedLink:
 
     With d the sum of a node's confidences, pair i-j has the background rate
     ``share * d_i d_j / sum(d)``. So hubs are expected to meet, and quiet nodes are not.
+
+    An edge of confidence q counts as q edges. Where every pair is listed, a weak edge is the only
+    way to say "none", so the rest, 1 - q, counts as a non-edge in proportion to the graph's
+    density. In a sparse graph doubt should move evidence between edges rather than remove it, so
+    the confidences are first raised towards a mean of 1.
     """
 
     strict, smallest_rise = False, 1e-3
 
     def __init__(self, graph: Topology, confidences: np.ndarray, sceptical: bool) -> None:
         n, heads = graph.n_nodes, graph.heads
+        self._sparsity = 1 - graph.n_edges / (n * (n - 1) / 2)
+        restored = np.interp(graph.n_edges, (FEW_EDGES, 10 * FEW_EDGES), (1, LEAST_RESTORED))
+        confidences = confidences / confidences.mean() ** (restored * self._sparsity)
         d = np.bincount(graph.tails, confidences, n) + np.bincount(heads, confidences, n)
         self.confidences, self._n_nodes = confidences, n
         self._chance = np.maximum(d[graph.tails] * d[heads] / d.sum(), 1e-12)
         self._total_chance = (d.sum() - d @ d / d.sum()) / 2  # over all pairs
+        self._surplus = np.maximum(confidences - 1, self._sparsity * (confidences - 1))
+        self._total_chance += self._surplus @ self._chance
         self._least = min(LEAST_SHARE, LEAST_DENSITY * n * n / d.sum())
         self._most = max(self._least, graph.n_edges / FEW_EDGES)
         self._share = min(LEAST_SHARE, self._most) if sceptical else self._least
@@ -106,6 +117,7 @@ class LearnedLink:
     def start(self, facts: np.void) -> None:
         """Write the settings that the kernels read. The prior expects clusters at first."""
         facts["mean_density"], facts["head_start"] = FIRST_DENSITY, self._n_nodes / 10
+        facts["sparsity"] = self._sparsity
 
     def is_crowded(self, facts: np.void) -> bool:
         """There is no table of non-edges to fill."""
@@ -131,6 +143,7 @@ class LearnedLink:
         pairs, n, size = model.pairs, self._n_nodes, columns["length"]
         edges = self.confidences @ (pairs["overlap"] - np.log(pairs["cached"]))
         rates = self._share * self._total_chance
+        rates += self._surplus @ (pairs["overlap"] - pairs["background"])
         rates -= (size * (size - 1) / 2) @ np.log1p(-columns["density"])
         naming = gammaln(n + size) - gammaln(n) - gammaln(size - 1) - np.log(2)
         homes = np.log(model.facts[0]["most_columns"] - np.arange(len(columns)))

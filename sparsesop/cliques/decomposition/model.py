@@ -25,8 +25,8 @@ COLUMN = record(f8="in_use density worth", i8="start length visited")  # length 
 ENTRY = record(f8="t", i8="node")
 NODE = record(f8="t pull", i8="touched")
 FACTS = record(
-    f8="beta strictness member_cost mean_density most_columns head_start n_in_use rise"
-    " mass density odds rate",  # the last four are the draft's
+    f8="beta strictness member_cost sparsity mean_density most_columns head_start n_in_use"
+    " rise mass density odds rate",  # the last four are the draft's
     i8="n_columns n_entries n_hashed n_members n_near n_seen n_changes clock work",
 )
 
@@ -97,12 +97,19 @@ def gain(graph: Topology, model: Model, slot: int, amount: float) -> float:
     """Return the rise in log likelihood if the draft holds a pair by `amount`.
 
     The learned link also charges every pair ``amount * rate``, which callers add up themselves.
-    Under it an edge of confidence q counts as q of an edge and 1 - q of a non-edge.
     """
     facts, pair = model.facts[0], model.pairs[slot]
     if facts.beta:
         return _log_likelihood(graph, model, slot, pair.overlap + amount) - pair.cached
-    return amount * pair.confidence * math.log(1 + facts.odds * pair.cached)
+    evidence = pair.confidence * math.log(1 + facts.odds * pair.cached)
+    return amount * (evidence - surplus(model, slot) * facts.rate)
+
+
+@lean_step
+def surplus(model: Model, e: int) -> float:
+    """Return the number of pairs, less one, that edge e counts for; see `LearnedLink`."""
+    excess = model.pairs[e].confidence - 1.0
+    return max(excess, model.facts[0].sparsity * excess)
 
 
 @lean_step
