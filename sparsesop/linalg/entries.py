@@ -5,7 +5,7 @@ import numpy as np
 from sparsesop.linalg.choice import NARROW, Choice, Work
 from sparsesop.linalg.head_start import HeadStart
 from sparsesop.linalg.inverse import Inverse
-from sparsesop.linalg.products import unpack
+from sparsesop.linalg.products import scale, unpack
 from sparsesop.linalg.residual import Norms
 from sparsesop.linalg.system import Scratch
 
@@ -52,7 +52,6 @@ def z_lines(
     by_peak = rows and len(nodes) > NARROW and choice.solver != "direct"
     busiest = _largest_sum(inverse, choice, transpose=True) if by_peak else 0.0
     balance = inverse.matrix.balance if rows else None
-    ranked_balance = None if balance is None else balance[rank]
 
     def solve_block(lanes: slice, scratch: Scratch) -> None:
         sources = nodes[lanes]
@@ -73,9 +72,7 @@ def z_lines(
         if not scratch.wide and choice.solver == "iterative" and len(rank) > WORTH_PUSHING:
             start = HeadStart(int(sources[0]), 0.5 * tol / reach)
         x = inverse.solve(fill, shortfall, choice, scratch, transpose=rows, start=start).x
-        unpack(x, rank, out[lanes])
-        if ranked_balance is not None:
-            out[lanes] *= ranked_balance
+        unpack(x if balance is None else scale(x, x, by_row=balance), rank, out[lanes])
 
     inverse.in_blocks(len(nodes), solve_block, label)
     return out

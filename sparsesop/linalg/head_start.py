@@ -32,8 +32,8 @@ def _push(
     lists: np.ndarray,
     start: HeadStart,
     budget: float,
-) -> int:
-    """Push a unit residual along rows, largest amounts first, and return the number of pushes."""
+) -> tuple[int, int]:
+    """Push a unit residual, largest amounts first. Count the pushes, and the rows touched."""
     indptr, indices, values = arcs
     touched, queue, n = lists[0], lists[1], len(x)
     touched[0], residual[start.source] = start.source, 1.0
@@ -49,7 +49,7 @@ def _push(
             tail += amount > threshold
         budget -= 0.5 * count
         if left < start.enough or threshold < 1e-30:
-            return pushes
+            return pushes, count
         while head < tail:
             i = load(queue, head % n)
             head += 1
@@ -58,7 +58,7 @@ def _push(
                 continue
             budget -= degree + 4
             if budget < 0 or 8 * EPS * pushes * settled > start.enough:
-                return pushes
+                return pushes, count
             pushes, settled = pushes + 1, settled + amount
             store(x, i, load(x, i) + amount)
             store(residual, i, TOUCHED)
@@ -87,9 +87,11 @@ def take_head_start(
     walk = matrix.arcs(balance is None and not transpose)
     lists = np.empty((2, matrix.n + 1), walk.indices.dtype)
     budget = SHARE * (walk.nnz + 8 * matrix.n)
-    pushes = _push(entries_of(walk), x, residual, lists, start, budget)
-    scale = size if balance is None else size * balance[start.source] / balance
-    x *= scale
-    residual *= scale
+    pushes, count = _push(entries_of(walk), x, residual, lists, start, budget)
+    rows = lists[0, :count] if count < matrix.n / 16 else slice(None)
+    scale = size if balance is None else size * balance[start.source] / balance[rows]
+    x[rows] *= scale
+    residual[rows] *= scale
+    touched = Diagonal(*(by_row[rows] for by_row in diagonal))
     # All terms are positive, each entry is a sum of at most `pushes` of them, and W x <= x + rho.
-    return 3 * (pushes + 16) * EPS * measure(diagonal, x + residual)
+    return 3 * (pushes + 16) * EPS * measure(touched, x[rows] + residual[rows])

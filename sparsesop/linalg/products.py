@@ -118,7 +118,7 @@ def _unpack(block: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
 def unpack(block: np.ndarray, rows: np.ndarray, out: np.ndarray) -> None:
     """Set out[lane, i] = block[rows[i], lane], for as many lanes as `out` has rows."""
     if block.ndim == 1:
-        out[0] = block.take(rows)
+        block.take(rows, out=out[0], mode="clip")  # the default mode would make a copy
     else:
         _unpack(block, rows, out)
 
