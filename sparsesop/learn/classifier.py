@@ -51,7 +51,7 @@ class NodeClassifier(ClassifierMixin, BaseEstimator):
     folds : int
         The number of folds for that choice.
     reference, tol, solver, n_jobs, time_budget, progress
-        As for `SumOverPaths`.
+        As for `SumOverPaths`. The blend uses only `reference` and `progress`.
     seed : int
         Fixes the folds.
 
