@@ -7,6 +7,7 @@ Generated files are kept in --folder, if one is given, and are not written again
 
 import argparse
 import io
+import os
 import tempfile
 from functools import partial
 from itertools import product
@@ -180,6 +181,8 @@ def main():
     parser.add_argument("--folder", type=Path)
     arguments = parser.parse_args()
     pa.set_cpu_count(1)
+    if hasattr(os, "sched_setaffinity"):  # Arrow would still read and decompress on another core
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     with tempfile.TemporaryDirectory() as scratch:
         folder, repeats = arguments.folder or Path(scratch), arguments.repeats
         files = {

@@ -10,6 +10,7 @@ from sparsesop.graph.name_stores import as_integer, identity, store_integers, st
 from sparsesop.graph.names import NodeNames, integer_array, plain_values
 from sparsesop.graph.sorting import in_runs
 
+MANY_ENDS = 1 << 21  # from which a kernel is loaded to number scattered integers
 Numbered = tuple[NodeNames, list[np.ndarray]]
 
 
@@ -22,13 +23,22 @@ def number_nodes(columns: Sequence[Any]) -> Numbered:
 
 
 def number_integers(columns: Sequence[np.ndarray], overwrite: bool = False) -> Numbered:
-    """Number integer names: through a table if they are dense enough, else by sorting."""
+    """Number integer names: by a table if they are dense enough, else by hashing or sorting."""
     filled = [column for column in columns if column.size]
     if not filled:
         return NodeNames([]), [np.empty(0, np.int32) for _ in columns]
     low = min(int(column.min()) for column in filled)
     high = max(int(column.max()) for column in filled)
     room = 2 * sum(map(len, filled)) + 1024
+    if high - low > room and sum(map(len, columns)) >= MANY_ENDS:
+        from sparsesop.graph.hashing import encoded
+
+        distinct, codes = encoded(columns)
+        order, position = distinct.argsort(), np.empty(len(distinct), np.int32)
+        position[order] = np.arange(len(order))
+        return NodeNames(store_integers(distinct[order])), [
+            looked_up(position, c, True) for c in codes
+        ]
     if high - low > room:
         values, inverse = np.unique(np.concatenate(columns, dtype=np.int64), return_inverse=True)
         cuts = np.cumsum([len(column) for column in columns])[:-1]

@@ -13,6 +13,10 @@ class Growing:
         self.values = self._room = np.empty(0, dtype)
         self._expected = expected
 
+    def convert(self, dtype: Any) -> None:
+        """Hold the values in another type from now on."""
+        self.values = self._room = self.values.astype(dtype)
+
     def extend(self, count: int) -> np.ndarray:
         """Return the next `count` items, for the caller to fill."""
         start, stop = len(self.values), len(self.values) + count

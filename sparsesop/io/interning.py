@@ -29,28 +29,33 @@ _AHEAD = 16  # look-ups between fetching a slot, fetching its record, and compar
 
 
 class InternedColumns:
-    """`cells.NameColumns` for large inputs. A small integer is its own code while all names are."""
+    """`cells.NameColumns` for large inputs. An integer is its own code while all names are."""
 
     def __init__(self, n_columns: int, expected_rows: Callable[[], int]) -> None:
         self._columns = [Growing(np.int32, expected_rows) for _ in range(n_columns)]
-        self._expected_rows = expected_rows
         self._table: _Table | None = None
 
     def append(self, batch: Sequence[Any]) -> None:
         """Add `Cells` or Arrow strings to each column."""
         for column, given in zip(self._columns, batch, strict=True):
             cells = given if isinstance(given, Cells) else Cells.from_arrow(given)
-            limit = min(4 * self._expected_rows(), (1 << 31) - 1)
-            codes = column.extend(len(cells))
-            if self._table is None:
-                if cells.read_counts(codes, 0, limit):
-                    continue
+            if self._table is None and not self._append_integers(column, cells):
                 self._table = _Table()
                 for other in self._columns:
-                    self._table.recode(
-                        other.values[: len(other.values) - len(codes) * (other is column)]
-                    )
-            self._table.intern(cells, codes)
+                    self._table.recode(other.values)
+                    other.convert(np.int32)
+            if self._table is not None:
+                self._table.intern(cells, column.extend(len(cells)))
+
+    def _append_integers(self, column: Growing, cells: Cells) -> bool:
+        room = column.extend(len(cells))
+        if cells.read_counts(room, 0, np.iinfo(room.dtype).max):
+            return True
+        column.values = column.values[: len(column.values) - len(cells)]
+        if room.dtype == np.int64:
+            return False
+        column.convert(np.int64)
+        return self._append_integers(column, cells)
 
     def number(self) -> Numbered:
         """Return the sorted names and each column's positions among them."""
@@ -90,7 +95,8 @@ class _Table:
         """Replace integers by the codes of their spellings."""
         for rows in in_runs(len(integers)):
             spelled = from_numpy(integers[rows]).cast(pa.large_string())
-            self.intern(Cells.from_arrow(spelled), integers[rows])
+            self.intern(Cells.from_arrow(spelled), codes := np.empty(len(spelled), np.int32))
+            integers[rows] = codes
 
     def names(self) -> Any:
         """Return the strings in order of their codes, as an Arrow array."""

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparsesop as sop
-from sparsesop.graph import assembly, radix, sorting
+from sparsesop.graph import assembly, numbering, radix, sorting
 from sparsesop.graph.edges import MAX_NODES
 
 ROWS = st.lists(
@@ -97,6 +97,18 @@ def test_compiled_sorting(n_nodes, paired, key):
     assert np.array_equal(rows, order)
     assert np.array_equal(radix.sorted_arcs(*ends, None, bits, paired)[0], keys)
     assert np.array_equal(keys, key(*ends, bits)[order])
+
+
+@pytest.mark.parametrize("n_names", [2, 700, 20_000])
+def test_compiled_numbering(monkeypatch, n_names):
+    rng = np.random.default_rng(0)
+    names = np.append([0, -(2**63)], rng.integers(-(2**63), 2**63, n_names - 2) >> 20 << 20)
+    ends = rng.choice(names, (2, 5000))
+    monkeypatch.setattr(numbering, "MANY_ENDS", 0)
+    monkeypatch.setattr(sorting, "RUN", 64)
+    found, positions = numbering.number_integers(list(ends))
+    assert found == np.unique(ends).tolist()
+    assert np.array_equal(np.asarray(found)[positions], ends)
 
 
 def test_keys_hold_the_last_of_the_most_nodes():

@@ -305,3 +305,11 @@ def test_names_that_look_alike_stay_apart_with_a_note(read, twin):
     graph = read(f"source,target\nbasil,mint\nmint,{twin}\n")
     assert graph.n_nodes == 3
     assert any("look alike" in note and repr(twin) in note for note in graph.notes)
+
+
+@pytest.mark.parametrize("last", [3, 2**63 - 1, -4, "x"])
+def test_names_that_outgrow_their_type_on_the_way(read, edges_of, last):
+    rows = [(1, 2), (2, 2**31), (10**17, 1), (2, last)]
+    graph = read("from,to\n" + "".join(f"{u},{v}\n" for u, v in rows), directed=True)
+    typed = str if last == "x" else int
+    assert set(edges_of(graph)) == {(typed(u), typed(v)) for u, v in rows}
