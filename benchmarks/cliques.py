@@ -220,14 +220,23 @@ def growth():
 
 
 def maximal():
-    print_header("Graph", "Maximal cliques", "sparsesop", "NetworKit", "networkx")
-    for name, graph in public("brock200_2", "Enron", "wiki-Vote", "com-DBLP"):
+    print_header("Graph", "Maximal cliques", "sparsesop", "NetworKit", "Ratio", "networkx")
+    made = {
+        "square mesh": sop.datasets.lattice(400),
+        "road": sop.datasets.road(200_000),
+        "planted": sop.datasets.planted(25_000)[0],
+        "social": sop.datasets.social(40_000),
+        "star": next(shapes(300_000))[1],
+    }
+    files = public("Political Books", "Krogan", "brock200_2", "Enron", "wiki-Vote", "com-DBLP")
+    for name, graph in [*files, *made.items()]:
         copy, other = in_networkit(graph), nx.Graph(graph.adjacency)
         ours, found = best_time(partial(maximal_cliques, graph))
         theirs, listed = best_time(lambda g=copy: nk.clique.MaximalCliques(g).run())
         slow, count = once(lambda g=other: sum(1 for _ in nx.find_cliques(g)))
         assert len(found) == len(listed.getCliques()) == count
-        print_row(name, f"{count:,}", *map(seconds, (ours, theirs, slow)))
+        ratio = f"{theirs / ours:.1f}x"
+        print_row(name, f"{count:,}", seconds(ours), seconds(theirs), ratio, seconds(slow))
 
 
 def main():

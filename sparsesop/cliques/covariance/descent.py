@@ -16,6 +16,7 @@ from sparsesop.errors import ConvergenceError
 from sparsesop.progress import Progress
 
 MOST_TRIALS = 25  # of one line search
+MEMORY = 6  # earlier steps that shape a direction; more save no steps
 FAR = 1e-2  # at a larger gain K changes so fast that earlier steps mislead
 SINGULAR = 1e12  # past this K_ii, float64 no longer resolves a gradient
 PATIENCE = 200  # steps that may lower neither f nor the gain
@@ -64,7 +65,7 @@ def descend(
                 return trial
         return None
 
-    here, curvature = visit(columns.identity()), Curvature()
+    here, curvature = visit(columns.identity()), Curvature(MEMORY)
     aim, spare = (tol * POLISH, POLISHING_STEPS) if columns.chordal else (tol, 0)
     best = Descent(here.entries, 0, np.inf, np.ones(n))
     least_loss, least_gain, improved = np.inf, np.inf, 0
