@@ -18,6 +18,7 @@ from sparsesop.graph.sorting import (
 
 MANY_ARCS = 1 << 19  # from which kernels are loaded to sort and place them
 MIRROR_TOLERANCE = 1e-12  # relative difference within which an arc and its reverse weigh the same
+_BOTH_WAYS = "undirected: every edge is listed both ways at one weight"
 
 
 class Pattern(NamedTuple):
@@ -40,6 +41,15 @@ def assemble(edges: EdgeList, directed: bool | None) -> Pattern:
     notes = list(edges.notes)
     bits = (len(edges.names) - 1).bit_length()
     sources, targets, arcs = _present_arcs(edges, directed, notes)
+    if not directed and len(sources) >= MANY_ARCS:
+        from sparsesop.graph.symmetry import symmetric_rows
+
+        if found := symmetric_rows(sources, targets, arcs, len(edges.names)):
+            indptr, stored, n_loops = found
+            n_pairs = (len(sources) - n_loops) // 2
+            notes += [_BOTH_WAYS] if n_pairs and not edges.is_matrix else []
+            edges.let_go()
+            return Pattern(indptr, *_unless_ones(stored), False, n_pairs + n_loops, tuple(notes))
     if directed is None and edges.directed and _some_arc_is_one_way(sources, targets):
         directed = True  # which saves sorting the arcs beside their reverses
     runs = _listed_runs(sources, targets, arcs, bits, paired=not directed)
@@ -54,8 +64,7 @@ def assemble(edges: EdgeList, directed: bool | None) -> Pattern:
         arcs, directed = _settle_direction(arcs, bits, edges, directed, notes)
     if arcs.affinities is not None and arcs.affinities.max() == np.inf:
         raise InputError("The affinities of a repeated edge add up to infinity. Rescale them.")
-    if all(values is None or (values == 1).all() for values in arcs[1:]):
-        arcs = Arcs(arcs.keys, None, None)
+    arcs = _unless_ones(arcs)
     if len(arcs.keys) >= MANY_ARCS:
         from sparsesop.graph.placing import placed
 
@@ -69,6 +78,12 @@ def assemble(edges: EdgeList, directed: bool | None) -> Pattern:
 def counted(count: int, noun: str) -> str:
     """Return a count and its noun, such as ``1 edge`` or ``1,200 edges``."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _unless_ones(arcs: Arcs) -> Arcs:
+    """Return the arcs without their values if all are 1."""
+    plain = all(values is None or (values == 1).all() for values in arcs[1:])
+    return Arcs(arcs.keys, None, None) if plain else arcs
 
 
 def _present_arcs(
@@ -151,7 +166,7 @@ def _settle_direction(
     )
     if all_mutual and all(values is None or _alike(values, mutual) for values in arcs[1:]):
         if mutual.size and not edges.is_matrix:
-            notes.append("undirected: every edge is listed both ways at one weight")
+            notes.append(_BOTH_WAYS)
         return arcs.at(np.flatnonzero(~downward)), False
     said = edges.directed if directed is None else directed
     if said:

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sparsesop as sop
-from sparsesop.graph import assembly, numbering, radix, sorting
+from sparsesop.graph import assembly, numbering, radix, sorting, symmetry
 from sparsesop.graph.edges import MAX_NODES
 
 ROWS = st.lists(
@@ -109,6 +109,29 @@ def test_compiled_numbering(monkeypatch, n_names):
     found, positions = numbering.number_integers(list(ends))
     assert found == np.unique(ends).tolist()
     assert np.array_equal(np.asarray(found)[positions], ends)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_sorted_arcs_are_taken_as_they_are_only_if_symmetric(monkeypatch, seed):
+    rng, n_symmetric = np.random.default_rng(seed), 0
+    for _ in range(100):
+        n = rng.choice([3, 5, 20])
+        upper = np.triu(rng.integers(0, rng.integers(2, 4), (n, n))) + np.eye(n, k=1)
+        dense = upper + np.triu(upper, 1).T
+        for _ in range(rng.integers(3)):  # swapping two entries keeps their number
+            one, other = map(tuple, rng.integers(0, n, (2, 2)))
+            dense[one], dense[other] = dense[other], dense[one]
+        arcs = *np.nonzero(dense), dense[dense > 0]
+        found = []
+        for many in (0, 10**6):
+            monkeypatch.setattr(assembly, "MANY_ARCS", many)
+            graphs = sop.Graph.from_edges(*arcs, directed=False), sop.Graph(dense)
+            found.append([(graph.fingerprint(), repr(graph)) for graph in graphs])
+        assert found[0] == found[1]
+        taken = symmetry.symmetric_rows(*arcs[:2], sorting.Arcs(None, arcs[2], None), n)
+        assert (taken is not None) == (dense == dense.T).all()
+        n_symmetric += taken is not None
+    assert 20 < n_symmetric < 80
 
 
 def test_keys_hold_the_last_of_the_most_nodes():
