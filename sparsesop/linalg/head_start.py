@@ -11,7 +11,7 @@ from sparsesop.kernel import lean_kernel
 from sparsesop.linalg.lanes import load, store
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.products import Entries, entries_of
-from sparsesop.linalg.residual import EPS, Diagonal, measure
+from sparsesop.linalg.residual import EPS, Diagonal, norms_of
 
 TOUCHED = 1e-300  # a residual that has been touched is never quite 0
 SHARE = 0.03  # of the arcs, to push along before the iteration takes over
@@ -94,4 +94,4 @@ def take_head_start(
     residual[rows] *= scale
     touched = Diagonal(*(by_row[rows] for by_row in diagonal))
     # All terms are positive, each entry is a sum of at most `pushes` of them, and W x <= x + rho.
-    return 3 * (pushes + 16) * EPS * measure(touched, x[rows] + residual[rows])
+    return 3 * (pushes + 16) * EPS * norms_of(touched, x[rows] + residual[rows])

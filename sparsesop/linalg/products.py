@@ -93,7 +93,7 @@ def scale(
     *,
     by_row: np.ndarray | None = None,
     by_lane: np.ndarray | float = 1.0,
-    shift: float = 0.0,
+    shift: np.ndarray | float = 0.0,
     add: bool = False,
 ) -> np.ndarray:
     """Scale and shift x into `out`, or `add` that to it. NumPy is slow on rows of LANES."""

@@ -8,7 +8,7 @@ import numpy as np
 from sparsesop.errors import ConvergenceError
 from sparsesop.linalg.head_start import HeadStart, take_head_start
 from sparsesop.linalg.matrix import MMatrix
-from sparsesop.linalg.residual import Diagonal, Norms, add_correction, measure
+from sparsesop.linalg.residual import Diagonal, Norms, add_correction, norms_of
 from sparsesop.linalg.system import Scratch, System
 
 MAX_ROUNDS = 24
@@ -39,13 +39,18 @@ def refine(
     """Solve until no lane's shortfall exceeds 1, or raise. `rhs` becomes the residual."""
     x, residual = scratch.zeros("solution"), rhs
     rounding = np.zeros((3, *rhs.shape[1:]))  # how far the stored residual may be from the true one
+
+    def shortfall_of(norms: np.ndarray) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            return np.asarray(np.minimum(shortfall(Norms(*norms), x), 1e300))
+
     if start is not None:
         size = rhs[start.source]
         rounding = take_head_start(matrix, diagonal, start, transpose, x, residual)
-        if not shortfall(Norms(*rounding), x) < 0.5:  # later corrections could not undo that error
+        if not shortfall_of(rounding) < 0.5:  # later corrections could not undo that error
             x[:], residual[:], residual[start.source], rounding[:] = 0.0, 0.0, size, 0.0
-    norms = measure(diagonal, residual)
-    missing = np.asarray(shortfall(Norms(*(norms + rounding)), x))
+    norms = norms_of(diagonal, residual)
+    missing = shortfall_of(norms + rounding)
     idle = 0
     for _ in range(MAX_ROUNDS):
         if (missing <= 1).all():
@@ -60,7 +65,7 @@ def refine(
         norms, lost = add_correction(matrix, diagonal, transpose, correction, unit, x, residual)
         rounding += lost
         stuck = (missing > 1) & (norms > before / 2).all(axis=0)
-        missing = np.asarray(shortfall(Norms(*(norms + rounding)), x))
+        missing = shortfall_of(norms + rounding)
         if (stuck & (missing > 1)).any():
             sturdier = system.sturdier()
             system, idle = (sturdier, 0) if sturdier else (system, idle + 1)

@@ -97,7 +97,7 @@ def _measure(diagonal: Diagonal, residual: np.ndarray, out: np.ndarray) -> None:
         store(out, kind, norms[kind])
 
 
-def measure(diagonal: Diagonal, residual: np.ndarray) -> np.ndarray:
+def norms_of(diagonal: Diagonal, residual: np.ndarray) -> np.ndarray:
     """Return the three norms of a residual, stacked."""
     norms = lane_scalars(residual, 0.0, 0.0, 0.0)
     _measure(diagonal, residual, norms)
