@@ -51,7 +51,7 @@ def with_hub(graph, degree):
 def in_networkit(graph):
     edges = graph.edge_list()
     copy = nk.Graph(graph.n_nodes, weighted=graph.weighted)
-    weights = edges.affinities if graph.weighted else np.ones(graph.n_edges)
+    weights = np.ones(graph.n_edges) if edges.affinities is None else edges.affinities
     for i, j, weight in zip(edges.sources.tolist(), edges.targets.tolist(), weights, strict=True):
         if i != j:
             copy.addEdge(i, j, weight)
