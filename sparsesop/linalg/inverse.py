@@ -11,6 +11,7 @@ from sparsesop.arguments import check_choice
 from sparsesop.errors import ConvergenceError
 from sparsesop.lazy import Memo, lazy
 from sparsesop.linalg.choice import NARROW, SOLVERS, Choice, Planner, Work
+from sparsesop.linalg.correction import Corrector
 from sparsesop.linalg.dense import DenseFactor
 from sparsesop.linalg.factored import DirectSystem
 from sparsesop.linalg.head_start import HeadStart
@@ -62,7 +63,7 @@ class Inverse:
     @lazy
     def iterative(self) -> IterativeSystem:
         """The iterative solver."""
-        return IterativeSystem.of(self.matrix, self.diagonal.pivot)
+        return IterativeSystem.of(self.matrix, self.diagonal.values)
 
     @lazy
     def direct(self) -> DirectSystem:
@@ -79,12 +80,16 @@ class Inverse:
     @lazy
     def multigrid(self) -> MultigridSystem:
         """The multigrid solver."""
-        return MultigridSystem.of(self.matrix, self.diagonal.pivot, smoothed=self.planner.is_mesh)
+        return MultigridSystem.of(self.matrix, self.diagonal.values, smoothed=self.planner.is_mesh)
 
     @lazy
     def planner(self) -> Planner:
         """The cost model."""
         return Planner(self.iterative)
+
+    @lazy
+    def _correctors(self) -> dict[bool, Corrector]:
+        return {way: Corrector(self.matrix, self.diagonal, way) for way in (False, True)}
 
     def choose(self, work: Work, *, factored: bool = False) -> Choice:
         """Pick the solver for some work, and log why."""
@@ -109,8 +114,7 @@ class Inverse:
         transpose = transpose and self.matrix.balance is None
 
         def solve_by(system: System) -> Solution:
-            matrix, diagonal = self.matrix, self.diagonal
-            return refine(matrix, diagonal, system, fill(), shortfall, transpose, scratch, start)
+            return refine(self._correctors[transpose], system, fill(), shortfall, scratch, start)
 
         try:
             return solve_by(getattr(self, choice.solver))

@@ -37,15 +37,22 @@ class IterativeSystem(System):
     @lazy
     def columns(self) -> Sweeps:
         """The sweeps of I - W, which are self-adjoint under the weights of a balanced matrix."""
-        matrix, pivot = self.matrix, incomplete_pivots(self.matrix, self.diagonal)
-        weight = shadow_weights(matrix.n) if matrix.balance is None else matrix.balance * pivot
-        return split(matrix.walk, self.diagonal, pivot, weight, self.dtype)
+        matrix = self.matrix
+        if matrix.balance is None:
+            return split(matrix.walk, self.diagonal, *self._unbalanced, self.dtype)
+        pivot = incomplete_pivots(matrix, self.diagonal)
+        return split(matrix.walk, self.diagonal, pivot, matrix.balance * pivot, self.dtype)
 
     @lazy
     def rows(self) -> Sweeps:
         """The sweeps of I - W'."""
-        matrix, pivot = self.matrix, incomplete_pivots(self.matrix, self.diagonal)
-        return split(matrix.transposed, self.diagonal, pivot, shadow_weights(matrix.n), self.dtype)
+        return split(self.matrix.transposed, self.diagonal, *self._unbalanced, self.dtype)
+
+    @lazy
+    def _unbalanced(self) -> tuple[np.ndarray, np.ndarray]:
+        """The pivots and weights that both directions share."""
+        weight: np.ndarray = shadow_weights(self.matrix.n).astype(self.dtype)
+        return incomplete_pivots(self.matrix, self.diagonal), weight
 
     @lazy
     def _in_float64(self) -> "IterativeSystem":

@@ -105,7 +105,7 @@ class MultigridSystem(System):
     columns: Cycle
 
     @classmethod
-    def of(cls, matrix: MMatrix, pivot: np.ndarray, *, smoothed: bool) -> "MultigridSystem":
+    def of(cls, matrix: MMatrix, diagonal: np.ndarray, *, smoothed: bool) -> "MultigridSystem":
         """Build the hierarchy. `smoothed` aggregates suit a mesh, and fill in elsewhere."""
         pyamg = require("pyamg", extra="solvers", purpose="solver='multigrid'")
         remedy = "Use solver='iterative'."
@@ -113,7 +113,7 @@ class MultigridSystem(System):
             raise BudgetError(f"PyAMG takes fewer than 2^31 arcs and nodes together. {remedy}")
         require_memory(BYTES_PER_ARC * (matrix.walk.nnz + matrix.n), "Multigrid", remedy)
         scale = np.ones(matrix.n) if matrix.balance is None else matrix.balance
-        scaled = (diags_array(scale) @ (diags_array(pivot) - _coupling(matrix.walk))).tocsr()
+        scaled = (diags_array(scale) @ (diags_array(diagonal) - _coupling(matrix.walk))).tocsr()
         scaled.indptr, scaled.indices = scaled.indptr.astype("i4"), scaled.indices.astype("i4")
         # Local weighting needs no spectral radius, which PyAMG draws from global random state.
         smooth = ("jacobi", {"weighting": "local", "omega": 4 / 3}) if smoothed else None
@@ -128,7 +128,7 @@ class MultigridSystem(System):
                 presmoother=None,
                 postsmoother=None,
             )
-        return cls(_cycle(hierarchy.levels, matrix, pivot, scale))
+        return cls(_cycle(hierarchy.levels, matrix, diagonal, scale))
 
     @lazy
     def rows(self) -> Cycle:
@@ -165,9 +165,9 @@ def _coupling(matrix: csr_array) -> csr_array:
     return csr_array(matrix - diags_array(matrix.diagonal()))
 
 
-def _cycle(grids: list, matrix: MMatrix, pivot: np.ndarray, scale: np.ndarray) -> Cycle:
+def _cycle(grids: list, matrix: MMatrix, diagonal: np.ndarray, scale: np.ndarray) -> Cycle:
     """Copy PyAMG's levels for diag(scale) (I - W), as far down as their diagonals stay positive."""
-    parts = [(pivot, _coupling(matrix.walk))]
+    parts = [(diagonal, _coupling(matrix.walk))]
     maps = []
     for depth, (fine, coarse) in enumerate(pairwise(grids)):
         grid = csr_array(coarse.A)

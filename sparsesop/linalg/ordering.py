@@ -60,7 +60,7 @@ def _count_sides(
         counts[0, i] = upwards
 
 
-def _hubs_first(
+def _by_falling_degree(
     indptr: np.ndarray, indices: np.ndarray, symmetric: bool, strength: Strength | None
 ) -> np.ndarray:
     """Sort by degree, and then so that neighbouring rows split alike about the diagonal.
@@ -99,7 +99,8 @@ def local_numbering(
 ) -> Numbering:
     """Gather the hubs where there are any, and otherwise put neighbours close together.
 
-    Either way leaves come before their stems, as elimination needs.
+    Both orders are then reversed, so that leaves mostly come before their stems, which suits
+    elimination.
     """
     n = len(indptr) - 1
     degrees = np.diff(indptr)
@@ -107,6 +108,6 @@ def local_numbering(
     if n > CACHED and n * np.square(degrees, dtype=float).sum() < SKEWED * float(len(indices)) ** 2:
         _breadth_first(indptr, indices, numbering)
     else:
-        numbering.order[:] = _hubs_first(indptr, indices, symmetric, strength)
+        numbering.order[:] = _by_falling_degree(indptr, indices, symmetric, strength)
         numbering.rank[numbering.order] = np.arange(n)
     return Numbering(numbering.order[::-1].copy(), n - 1 - numbering.rank)

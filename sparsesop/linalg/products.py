@@ -13,6 +13,7 @@ from sparsesop.linalg.system import lane_scalars
 from sparsesop.views import frozen
 
 WORTH_PREFETCHING = 200_000  # a shorter vector stays in the cache, and SciPy needs no compiling
+WORTH_PAIRING = 200_000  # likewise, for the entries of an entrywise product
 ENTRIES_AT_A_TIME = 1 << 17
 
 Entries = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -69,7 +70,7 @@ def _pair_up(left: Entries, right: Entries, spread: np.ndarray, out: Entries) ->
 
 def entrywise_product(left: csr_array, right: csr_array) -> csr_array:
     """Multiply square matrices with no negative entry. SciPy is slow if their rows are unsorted."""
-    if left.nnz < WORTH_PREFETCHING:
+    if left.nnz < WORTH_PAIRING:
         return csr_array(left.multiply(right))
     indptr, indices, values = out = tuple(np.zeros(len(a), a.dtype) for a in entries_of(right))
     _pair_up(entries_of(left), entries_of(right), np.zeros(left.shape[0]), out)

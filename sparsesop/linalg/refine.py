@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sparsesop.errors import ConvergenceError
+from sparsesop.linalg.correction import Corrector
 from sparsesop.linalg.head_start import HeadStart, take_head_start
-from sparsesop.linalg.matrix import MMatrix
-from sparsesop.linalg.residual import Diagonal, Norms, add_correction, norms_of
+from sparsesop.linalg.residual import Norms, norms_of
 from sparsesop.linalg.system import Scratch, System
 
 MAX_ROUNDS = 24
@@ -27,22 +27,24 @@ class Solution(NamedTuple):
 
 
 def refine(
-    matrix: MMatrix,
-    diagonal: Diagonal,
+    corrector: Corrector,
     system: System,
     rhs: np.ndarray,
     shortfall: Shortfall,
-    transpose: bool,
     scratch: Scratch,
     start: HeadStart | None = None,
 ) -> Solution:
     """Solve until no lane's shortfall exceeds 1, or raise. `rhs` becomes the residual."""
+    matrix, diagonal, transpose = corrector.matrix, corrector.diagonal, corrector.transpose
     x, residual = scratch.zeros("solution"), rhs
     rounding = np.zeros((3, *rhs.shape[1:]))  # how far the stored residual may be from the true one
 
     def shortfall_of(norms: np.ndarray) -> np.ndarray:
         with np.errstate(over="ignore"):
             return np.asarray(np.minimum(shortfall(Norms(*norms), x), 1e300))
+
+    def bearable(lost: np.ndarray) -> bool:
+        return bool((shortfall_of(lost) < 0.01).all())
 
     if start is not None:
         size = rhs[start.source]
@@ -62,7 +64,7 @@ def refine(
         correction = system.correct(residual, unit, reduction, transpose, scratch)
         unit = unit * (norms[0] > 0)  # an exact lane takes none of the solver's noise
         before = norms
-        norms, lost = add_correction(matrix, diagonal, transpose, correction, unit, x, residual)
+        norms, lost = corrector.add(correction, unit, (x, residual), bearable)
         rounding += lost
         stuck = (missing > 1) & (norms > before / 2).all(axis=0)
         missing = shortfall_of(norms + rounding)

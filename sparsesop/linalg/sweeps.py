@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 from sparsesop.kernel import lean_kernel, lean_part, lean_step
 from sparsesop.linalg.lanes import like, load, store, two_sum
 from sparsesop.linalg.prefetching import entries_ahead, gather_ahead, rows_ahead
+from sparsesop.linalg.products import Entries, entries_of
 from sparsesop.linalg.system import lane_scalars
 
 BIAS = 1e-30  # added in each sweep, so that a decaying solution never turns slow and subnormal
@@ -69,7 +70,7 @@ class Sweeps(NamedTuple):
 
 
 @lean_kernel
-def _count_sides(indptr: np.ndarray, indices: np.ndarray, lengths: np.ndarray) -> None:
+def _measure_rows(indptr: np.ndarray, indices: np.ndarray, lengths: np.ndarray) -> None:
     n = len(indptr) - 1
     for i in range(n):
         below = above = 0
@@ -82,8 +83,9 @@ def _count_sides(indptr: np.ndarray, indices: np.ndarray, lengths: np.ndarray) -
 
 
 @lean_kernel
-def _fill_sides(arcs: Triangle, pivot: np.ndarray, both: Triangle) -> None:
+def _fill_sides(arcs: Entries, pivot: np.ndarray, both: Triangle) -> None:
     """Fill the rows of the lower triangle, and after them those of the upper one."""
+    indptr, indices, values = arcs
     n, spare = len(pivot), len(both.indices) - 1
     for i in range(n):
         for row, column in ((i, 0), (2 * n - 1 - i, n - 1)):
@@ -92,9 +94,9 @@ def _fill_sides(arcs: Triangle, pivot: np.ndarray, both: Triangle) -> None:
                 store(both.values, p, 0.0)
         scale = 1.0 / pivot[i]
         below, above = np.intp(both.indptr[i]), np.intp(both.indptr[2 * n - 1 - i])
-        for p in range(arcs.indptr[i], arcs.indptr[i + 1]):
-            entries_ahead(arcs.indices, arcs.values, p)
-            j, value = load(arcs.indices, p), load(arcs.values, p) * scale
+        for p in range(indptr[i], indptr[i + 1]):
+            entries_ahead(indices, values, p)
+            j, value = load(indices, p), load(values, p) * scale
             at = spare + (j < i) * (below - spare) + (j > i) * (above - spare)  # no branch
             store(both.indices, at, j)
             store(both.values, at, value if value > BIAS else 0.0)
@@ -108,15 +110,14 @@ def split(
     n = len(pivot)
     fits = walk.nnz + 4 * n < np.iinfo(walk.indptr.dtype).max
     indptr = np.zeros(2 * n + 1, walk.indptr.dtype if fits else np.int64)
-    _count_sides(walk.indptr, walk.indices, indptr[1:])
+    _measure_rows(walk.indptr, walk.indices, indptr[1:])
     middle, end = np.cumsum(indptr, out=indptr)[[n, -1]]
     indices, values = np.empty(end + 1, walk.indices.dtype), np.empty(end + 1, dtype)
-    arcs = Triangle(walk.indptr, walk.indices, walk.data)
-    _fill_sides(arcs, pivot, Triangle(indptr, indices, values))
+    _fill_sides(entries_of(walk), pivot, Triangle(indptr, indices, values))
     lower = Triangle(indptr[: n + 1].copy(), indices[:middle], values[:middle])
     upper = Triangle(indptr[n:] - middle, indices[middle:end], values[middle:end])
     by_row = 1 / pivot, 2 - diagonal / pivot, weight
-    return Sweeps(lower, upper, *(values.astype(dtype) for values in by_row))
+    return Sweeps(lower, upper, *(values.astype(dtype, copy=False) for values in by_row))
 
 
 @lean_step

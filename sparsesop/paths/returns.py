@@ -27,7 +27,7 @@ class Returns:
     def __init__(self, engine: Engine, marginals: Marginals, nodes: np.ndarray) -> None:
         self.engine, self.marginals, self.nodes = engine, marginals, nodes
         self.bounds = engine.bounds.returns.take(nodes, axis=1)
-        if marginals.sums.factored and engine.walk.matrix.is_small:
+        if marginals.sums.factored and engine.walk.matrix.is_small:  # all are known already
             self.bounds[:] = engine.all_returns[nodes]
 
     def record(self, items: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:

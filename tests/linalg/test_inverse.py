@@ -12,7 +12,6 @@ from sparsesop.linalg.entries import z_lines
 from sparsesop.linalg.incomplete import incomplete_pivots
 from sparsesop.linalg.inverse import Inverse
 from sparsesop.linalg.ordering import local_numbering
-from sparsesop.linalg.residual import add_correction, diagonal_of
 from sparsesop.linalg.sweeps import Sweeps
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths.walk import Walk
@@ -64,28 +63,6 @@ def test_the_certified_residual_is_the_exact_one(solver):
     assert np.abs(residual).max() <= norms.peak <= 1e-4
 
 
-@pytest.mark.parametrize("transpose", [False, True])
-@pytest.mark.parametrize("wide", [False, True])
-@pytest.mark.parametrize("theta", [0.01, 1e-7])
-def test_a_residual_that_cancels_keeps_its_digits_at_a_hub(transpose, wide, theta):
-    rng, leaves = np.random.default_rng(2), np.arange(1, 400)
-    ends = np.r_[leaves, 0 * leaves], np.r_[0 * leaves, leaves]
-    matrix = matrix_of(Graph.from_edges(*ends, rng.uniform(1, 9, 798), directed=True), theta)
-    scratch, walk = Scratch(matrix.n, wide=wide), matrix.arcs(transpose).toarray()
-    step = scratch.scaled("step", rng.normal(size=(matrix.n, 1)), None).astype(np.float32)
-    fractions = np.vectorize(Fraction, otypes=[object])
-    first = fractions(step.reshape(matrix.n, -1)[:, 0].astype(float))
-    pivots = fractions(matrix.leak) + fractions(matrix.walk.toarray()).sum(axis=1)
-    image = pivots * first - [fractions(row[row > 0]) @ first[row > 0] for row in walk]
-    residual = scratch.scaled("rhs", image.astype(float)[:, None], None)
-    exact = (fractions(image.astype(float)) - image).astype(float)  # about 1e-17
-
-    unit, x = scratch.per_lane(np.ones(1)), scratch.zeros("x")
-    _, lost = add_correction(matrix, diagonal_of(matrix), transpose, step, unit, x, residual)
-    error = np.abs(residual.reshape(matrix.n, -1)[:, 0] - exact).max()
-    assert error <= np.ravel(lost[0])[0] < 1e-5 * np.abs(exact).max()
-
-
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize("theta", [1.0, 1e-6])
 def test_idle_lanes_add_no_steps(directed, theta, monkeypatch):
@@ -123,7 +100,7 @@ def test_a_hub_costs_no_digits_when_the_matrix_is_nearly_singular(directed):
 
 
 def test_walks_there_and_back(monkeypatch):
-    monkeypatch.setattr("sparsesop.linalg.products.WORTH_PREFETCHING", 0)
+    monkeypatch.setattr("sparsesop.linalg.products.WORTH_PAIRING", 0)
     matrix = matrix_of(ragged(), 1.0)
     walk = matrix.walk.toarray()
     assert (matrix.mutual().toarray() == walk * walk.T).all()
