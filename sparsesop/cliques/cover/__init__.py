@@ -65,7 +65,7 @@ def clique_cover(
         search.run_for(float(time_limit), progress)
     except KeyboardInterrupt:
         interrupted = True
-    cliques = exact_cover(topology, search.best())
+    cliques = exact_cover(topology, search.best(), n_forced=search.n_forced)
     if maximal:
         cliques = exact_cover(topology, made_maximal(topology, cliques), trimmed=False)
     alone = NodeSets.singles(topology.isolated)

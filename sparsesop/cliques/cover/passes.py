@@ -17,7 +17,14 @@ from sparsesop.cliques.cover.ledger import (
 )
 from sparsesop.cliques.cover.moves import cover_edge
 from sparsesop.cliques.sets import NodeSets, stable_order
-from sparsesop.cliques.topology import Topology, adjacent, common_neighbors, degree, keep_neighbors
+from sparsesop.cliques.topology import (
+    Topology,
+    adjacent,
+    common_neighbors,
+    degree,
+    find_edges,
+    keep_neighbors,
+)
 from sparsesop.kernel import lean_kernel
 from sparsesop.progress import Progress, silent
 
@@ -45,13 +52,20 @@ def loaded(graph: Topology, ledger: Ledger, sets: NodeSets) -> Ledger:
     return ledger
 
 
-def exact_cover(graph: Topology, sets: NodeSets, *, trimmed: bool = True) -> NodeSets:
+def exact_cover(
+    graph: Topology, sets: NodeSets, *, trimmed: bool = True, n_forced: int = 0
+) -> NodeSets:
     """Turn any sets into an exact cover in which every clique is needed.
 
     A member that is not adjacent to all those before it is left out, and new cliques cover the
     edges that are missing. If `trimmed`, so is every member needed: small cliques yield first.
+    The first `n_forced` sets are forced cliques. No clique with an edge that was open can hold a
+    forced pair, so those pairs, which are most of a sparse graph's cover, are passed straight on.
     """
-    ledger = new_ledger(graph, np.ones(graph.n_edges, np.bool_), random_state(0), sets.n_sets)
+    final = (sets.sizes == 2) & (np.arange(sets.n_sets) < n_forced)
+    pairs, sets, is_open = sets.select(final), sets.select(~final), np.ones(graph.n_edges, np.bool_)
+    is_open[find_edges(graph, pairs.members[::2], pairs.members[1::2])] = False
+    ledger = new_ledger(graph, is_open, random_state(0), sets.n_sets)
     ledger = loaded(graph, ledger, sets)
     missing = np.sort(ledger.open_edges[: ledger.tally[0]["n_open"]])[::-1].copy()
     ledger = cover_greedily(graph, ledger, missing)
@@ -61,7 +75,7 @@ def exact_cover(graph: Topology, sets: NodeSets, *, trimmed: bool = True) -> Nod
         while done < len(order):
             done += _strip(graph, ledger, order[done:], members_too)
     save(ledger)
-    return saved_cover(ledger)
+    return NodeSets.joined([pairs, saved_cover(ledger)])
 
 
 def made_maximal(graph: Topology, cliques: NodeSets) -> NodeSets:

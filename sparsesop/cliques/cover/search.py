@@ -39,7 +39,7 @@ class CoverSearch:
         self._core, is_open = _core_of(graph, is_open)
         start = NodeSets.none() if start is None else start.within(self._core.nodes, graph.n_nodes)
         edges = np.flatnonzero(is_open).astype(np.int32)
-        self.n_open_edges = len(edges)
+        self.n_forced, self.n_open_edges = self._forced.n_sets, len(edges)
         self._ledger: Ledger = new_ledger(self._core, is_open, random, start.n_sets)
         self._ledger = loaded(self._core, self._ledger, start)
         edges = edges[stable_order(count_triangles(self._core, edges, progress))]
@@ -53,7 +53,7 @@ class CoverSearch:
     @property
     def lower_bound(self) -> int:
         """A number of cliques that every cover of the edges needs."""
-        return self._forced.n_sets + self._needed
+        return self.n_forced + self._needed
 
     @property
     def optimal(self) -> bool:
