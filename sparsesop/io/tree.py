@@ -14,7 +14,7 @@ from sparsesop.io.source import Source
 
 @dataclass
 class Tree:
-    """Items in the order of the file. Item i is a ``names[codes[i]]`` inside ``parents[i]``."""
+    """Item i is a ``names[codes[i]]`` inside ``parents[i]``. Those of one name are in order."""
 
     source: Source
     names: list[str]

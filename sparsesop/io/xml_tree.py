@@ -1,26 +1,27 @@
 """The elements of an XML file that a format asks for, with their attributes and text.
 
-The standard library's parser, expat, defines what a file means and words every refusal. A kernel
-reads the body of a large file instead, if it is well formed and has only the commonest syntax.
+The standard library's parser, expat, reads the file. Its callbacks do the least that they can.
 """
 
 import codecs
 import re
 from array import array
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 from xml.parsers import expat
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sparsesop.errors import InputError
 from sparsesop.graph.name_stores import Texts
-from sparsesop.io.arrow import strings
-from sparsesop.io.slices import joined
+from sparsesop.io.arrow import strings, to_numpy
+from sparsesop.io.slices import Cells
 from sparsesop.io.source import Source
-from sparsesop.io.tree import Tree, line_at
+from sparsesop.io.tree import Tree
 
+_TEXT = "#"  # stands for a leaf's text, and is no attribute's name
 _ENTITY = re.compile(  # outside comments and CDATA, of which an open one runs to the end
     rb"<!--.*?(?:-->|\Z)|<!\[CDATA\[.*?(?:]]>|\Z)|(&(?!#|(?:amp|lt|gt|quot|apos);)[^\s&;<]++;)",
     re.DOTALL,
@@ -39,93 +40,84 @@ class Vocabulary(NamedTuple):
         return [*self.leaves, *self.branches, *(f"@{name}" for name in self.attributes), "text"]
 
 
-@dataclass
-class _Prolog:
-    size: int = 0  # in bytes
-    prefix: str = ""  # of the root's name, and so of the elements in its namespace
-    encoding: str = "utf-8"
-    has_dtd: bool = False
-    has_rules: bool = False  # an internal DTD, which may give attributes defaults
-
-
 def read_xml(source: Source, wanted: Vocabulary) -> Tree:
-    """Return the wanted elements. Attributes such as ``@id``, and ``text``, are their children."""
-    prolog = _read_prolog(source)
-    if prolog.has_dtd:
+    """Return the wanted elements, then their children ``text`` and attributes such as ``@id``."""
+    prefix, has_dtd = _read_prolog(source)
+    if has_dtd:
         _refuse_undeclared(source)
-    tags = [prolog.prefix + tag for tag in (*wanted.leaves, *wanted.branches)]
-    if source.is_large(slowness=4) and not prolog.has_rules:
-        from sparsesop.io.xml_scanning import scan
+    tags = [prefix + tag for tag in (*wanted.leaves, *wanted.branches)]
+    elements, counts, utf8 = _parse(source, tags, len(wanted.leaves))
+    ends = np.flatnonzero(utf8 == 0)
+    bounds = np.column_stack([np.append(0, ends + 1)[:-1], ends])
+    keys, values = (Cells(utf8, bounds[side::2], False).to_arrow() for side in (0, 1))
+    fields = pc.index_in(keys, strings([*wanted.attributes, _TEXT]))
+    known = pc.is_valid(fields)
+    owners = np.repeat(counts[:, 0], counts[:, 1] // 2)[to_numpy(known)]
+    codes = np.append(elements[:, 0], len(tags) + to_numpy(fields.filter(known)))
+    no_values = strings(Texts(utf8[:0], np.zeros(len(elements) + 1, np.int64)))
+    values = pa.concat_arrays([no_values, values.filter(known)])
+    parents = np.append(elements[:, 1], owners)
+    lines = np.append(elements[:, 2], elements[owners, 2])
+    return Tree(source, wanted.names(), codes, parents, values, lines.item)
 
-        utf8 = joined(source.byte_blocks(), source.size())
-        words = tags, wanted.attributes, len(wanted.leaves)
-        if found := scan(utf8, prolog.size, prolog.encoding, *words):
-            values, places = strings(Texts(found.utf8, found.offsets)), found.places
-            items = found.codes, found.parents, values
-            return Tree(source, wanted.names(), *items, lambda item: line_at(utf8, places[item]))
-        del utf8
-    return _parse(source, wanted, tags)
 
-
-def _read_prolog(source: Source) -> _Prolog:
-    prolog, parser = _Prolog(), _parser(source)
-
-    def declare(version: str, encoding: str | None, standalone: int) -> None:
-        prolog.encoding = encoding or prolog.encoding
+def _read_prolog(source: Source) -> tuple[str, bool]:
+    """Return the prefix of the root's namespace, and whether there is a DTD."""
+    prefix, has_dtd, parser = "", False, _parser(source)
 
     def start_doctype(name: str, system: str | None, public: Any, has_rules: int) -> None:
-        prolog.has_rules, prolog.has_dtd = bool(has_rules), bool(has_rules or system)
+        nonlocal has_dtd
+        has_dtd = bool(has_rules or system)
 
     def start_root(tag: str, attributes: Any) -> None:
-        prolog.size, prolog.prefix = parser.CurrentByteIndex, "".join(tag.rpartition(":")[:2])
+        nonlocal prefix
+        prefix = "".join(tag.rpartition(":")[:2])
         raise StopIteration
 
-    parser.XmlDeclHandler, parser.StartDoctypeDeclHandler = declare, start_doctype
-    parser.StartElementHandler = start_root
+    parser.StartDoctypeDeclHandler, parser.StartElementHandler = start_doctype, start_root
     with suppress(StopIteration):
         _run(parser, source)
-    prolog.encoding = _stated_encoding(source) or prolog.encoding
-    return prolog
+    return prefix, has_dtd
 
 
-def _parse(source: Source, wanted: Vocabulary, tags: list[str]) -> Tree:
-    names, n_leaves = wanted.names(), len(wanted.leaves)
-    tag_codes = {tag: code for code, tag in enumerate(tags)}
-    attribute_codes = {name: code for code, name in enumerate(wanted.attributes, len(tags))}
-    codes, parents, lines, offsets = array("b"), array("q"), array("q"), array("q", [0])
-    utf8, parser = bytearray(), _parser(source)
+def _parse(source: Source, tags: list[str], n_leaves: int) -> tuple[np.ndarray, ...]:
+    """Return each element's (tag, parent, line), runs of (element, words), and the words.
+
+    Words are a name and its value in turn. Each ends in a null, which XML cannot hold.
+    """
+    codes, parser = {tag: code for code, tag in enumerate(tags)}, _parser(source)
+    elements, counts, utf8 = array("q"), array("q"), bytearray()
     text: list[str] = []
-    holders = [-1]  # for each open element, the innermost item that is open
+    holders = [-1]  # for each open element, the innermost wanted one that is open
+    count, leaf = 0, -1
 
-    def add(code: int, parent: int, value: str) -> None:
-        codes.append(code)
-        parents.append(parent)
-        lines.append(parser.CurrentLineNumber)
-        utf8.extend(value.encode())
-        offsets.append(len(utf8))
-
-    def start(tag: str, attributes: dict[str, str]) -> None:
+    def start(tag: str, words: list[str]) -> None:
+        nonlocal count, leaf
         text.clear()
-        holder = holders[-1]
-        if tag in tag_codes and (holder < 0 or codes[holder] >= n_leaves):
-            add(tag_codes[tag], holder, "")
-            holder = len(codes) - 1
-            for name, value in attributes.items():
-                if name in attribute_codes:
-                    add(attribute_codes[name], holder, value)
-        holders.append(holder)
+        if leaf >= 0 or tag not in codes:
+            holders.append(holders[-1])
+            return
+        elements.fromlist([codes[tag], holders[-1], parser.CurrentLineNumber])
+        holders.append(count)
+        if words:
+            counts.fromlist([count, len(words)])
+            utf8.extend(("\0".join(words) + "\0").encode())
+        leaf = count if codes[tag] < n_leaves else -1
+        count += 1
 
     def end(tag: str) -> None:
-        holder = holders.pop()
-        if holder != holders[-1] and codes[holder] < n_leaves:
-            add(len(names) - 1, holder, "".join(text))
+        nonlocal leaf
+        if holders.pop() == leaf != holders[-1] and leaf >= 0:
+            counts.fromlist([leaf, 2])
+            utf8.extend(f"{_TEXT}\0{''.join(text)}\0".encode())
+            leaf = -1
         text.clear()
 
-    parser.buffer_text, parser.CharacterDataHandler = True, text.append
+    parser.ordered_attributes = parser.buffer_text = True
     parser.StartElementHandler, parser.EndElementHandler = start, end
+    parser.CharacterDataHandler = text.append
     _run(parser, source)
-    values = strings(Texts(np.asarray(utf8), np.asarray(offsets)))
-    return Tree(source, names, np.asarray(codes), np.asarray(parents), values, lines.__getitem__)
+    return np.reshape(elements, (-1, 3)), np.reshape(counts, (-1, 2)), np.asarray(utf8)
 
 
 def _stated_encoding(source: Source) -> str | None:

@@ -1,8 +1,10 @@
-"""GML and GraphML: against expat, a regular expression and networkx."""
+"""GML and GraphML: against a DOM, a regular expression and networkx."""
 
 import io
 import random
 import re
+from itertools import takewhile
+from xml.dom.expatbuilder import parseString
 
 import networkx as nx
 import numpy as np
@@ -22,13 +24,6 @@ CHARACTERS = [
     "&#x7FF;", "&#x800;", "&#xD7FF;", "&#xFFFD;", "&#x10000;", "&#x10FFFF;",
 ]  # fmt: skip
 MARKUP = ["<!-- <edge/> & - -->", "<!---->", "<![CDATA[<a>&amp;]]\r\n]]]>", "<![CDATA[]]>", "\"'"]
-DAMAGE = [
-    *(bytes([byte]) for byte in b"<>/&;=\"'!-]# \0\x01\x0b\x80\xc3\xff1"), b"", b"", b"]]>", b"--",
-    b"&#0;", b"&#8;", b"&#xD800;", b"&#xFFFE;", b"&#x110000;", b"&#X41;", b"&#;", b"&#6a;", b"&e;",
-    b"&#18446744073709551681;", b"\xef\xbf\xbe", b"\xef\xbf\xbf", b"\xed\xa0\x80", b"\xc0\xaf",
-    b"\xf4\x90\x80\x80", b' id="1"', b'i=""', b"<a>", b"</a>", b"<a/>", b"<?a b?>", b"<?xml ?>",
-    b"<!--", b"<![CDATA[", b"<!DOCTYPE a>", "é".encode(),
-]  # fmt: skip
 PROLOGS = ["", "\ufeff", '<?xml version="1.0" encoding="UTF-8"?>\r\n<!-- é -->', "<!DOCTYPE a>"]
 KEYS = '<key id="w" for="edge" attr.name="weight" attr.type="double"><default>4</default></key>'
 BODY = '<graph edgedefault="directed"><node id="é"/><node id="b"/>%s</graph>'
@@ -65,37 +60,39 @@ def element(rng, depth=0):
     return f"{text}{some(BLANKS, 1)}>{content}</{tag}{some(BLANKS, 1)}>"
 
 
-def xml_items(data, monkeypatch, large):
-    """Return a file's items, or "refused", or with `large` the kernel's "declined"."""
-    with monkeypatch.context() as patch:
-        if large:
-            patch.setattr(source, "LARGE_FILE", 0)
-            patch.setattr(xml_tree, "_parse", lambda *arguments: None)
-        try:
-            tree = xml_tree.read_xml(source.Source(io.BytesIO(data)), VOCABULARY)
-        except sop.InputError:
-            return "refused"
-    if tree is None:
-        return "declined"
-    lines = [tree.line_of(item) for item in tree.named("edge")]
-    return tree.codes.tolist(), tree.parents.tolist(), tree.values.to_pylist(), lines
+def wanted_by_dom(node, in_leaf=False):
+    """Return the wanted elements below a DOM node, each as (tag, attributes, children)."""
+    found = []
+    for child in node.childNodes:
+        if child.nodeType != child.ELEMENT_NODE:
+            continue
+        if in_leaf or child.tagName not in VOCABULARY.leaves + VOCABULARY.branches:
+            found += wanted_by_dom(child, in_leaf)
+            continue
+        is_leaf = child.tagName in VOCABULARY.leaves
+        own = {f"@{k}": v for k, v in child.attributes.items() if k in VOCABULARY.attributes}
+        if is_leaf:
+            last = takewhile(
+                lambda part: part.nodeType != part.ELEMENT_NODE, child.childNodes[::-1]
+            )
+            texts = [part.data for part in last if part.nodeType != part.COMMENT_NODE]
+            own["text"] = "".join(texts[::-1])
+        found.append((child.tagName, own, wanted_by_dom(child, is_leaf)))
+    return found
 
 
-def test_the_kernel_reads_what_expat_reads_or_declines(monkeypatch):
-    rng, outcomes = random.Random(0), {"refused": 0, "read": 0}
+def wanted_by_tree(tree, parent=-1):
+    items = [(i, tree.names[tree.codes[i]]) for i in np.flatnonzero(tree.parents == parent)]
+    fields = {name: tree.text(i) for i, name in items if name[0] == "@" or name == "text"}
+    return fields, [(name, *wanted_by_tree(tree, i)) for i, name in items if name not in fields]
+
+
+def test_the_tree_holds_what_a_dom_holds():
+    rng = random.Random(0)
     for _ in range(N_DOCUMENTS):
-        data = (rng.choice(PROLOGS) + element(rng) + rng.choice(["", "\n<!-- a -->\n"])).encode()
-        assert (
-            xml_items(data, monkeypatch, True) == xml_items(data, monkeypatch, False) != "refused"
-        )
-        for _ in range(20):
-            start = rng.randint(0, len(data))
-            stop = start + rng.choice([0, 0, 0, 1, 1, 2, 5, len(data)])
-            damaged = data[:start] + rng.choice(DAMAGE) + data[stop:]
-            expected = xml_items(damaged, monkeypatch, False)
-            assert xml_items(damaged, monkeypatch, True) in (expected, "declined"), damaged
-            outcomes["refused" if expected == "refused" else "read"] += 1
-    assert min(outcomes.values()) > N_DOCUMENTS
+        data = (rng.choice(PROLOGS) + element(rng)).encode()
+        tree = xml_tree.read_xml(source.Source(io.BytesIO(data)), VOCABULARY)
+        assert wanted_by_tree(tree)[1] == wanted_by_dom(parseString(data, namespaces=False))
 
 
 @pytest.mark.usefixtures("_size")
