@@ -49,8 +49,7 @@ def write_table(columns: Mapping[str, Any], destination: Any, *, format: str | N
 
     A column is an array, a list, a graph's names or a `NamesAt`. `format` is ``"csv"``, ``"tsv"``,
     ``"json"`` (a list of records) or ``"parquet"``; by default the suffix says, else it is CSV.
-    Text that a spreadsheet would run as a formula gets a leading apostrophe in CSV and TSV, and
-    such a file with text beyond ASCII gets the byte-order mark by which Excel knows UTF-8.
+    Text that a spreadsheet would run as a formula gets a leading apostrophe in CSV and TSV.
 
     >>> import sys
     >>> write_table({"node": ["=1+1", "x, y"], "score": [0.5, 0.25]}, sys.stdout)
@@ -73,11 +72,8 @@ def table_writer(
         raise InputError(f"format is {format!r}. Give one of {', '.join(FORMATS)}.")
     with ExitStack() as stack:
         stream = stack.enter_context(compressed_write(destination)) if is_path else destination
-        if format == "parquet":
-            yield stack.enter_context(_parquet_writer(stream))
-        else:
-            for_spreadsheets = is_path and Path(destination).suffix.lower() not in _COMPRESSORS
-            yield stack.enter_context(_text_writer(stream, format, for_spreadsheets))
+        writer = _parquet_writer(stream) if format == "parquet" else _text_writer(stream, format)
+        yield stack.enter_context(writer)
 
 
 @contextmanager
@@ -127,7 +123,7 @@ def _parquet_writer(stream: Any) -> Iterator[Any]:
 
 
 @contextmanager
-def _text_writer(stream: Any, format: str, for_spreadsheets: bool) -> Iterator[Any]:
+def _text_writer(stream: Any, format: str) -> Iterator[Any]:
     delimiter = "\t" if format == "tsv" else ","
     started = False
 
@@ -140,8 +136,7 @@ def _text_writer(stream: Any, format: str, for_spreadsheets: bool) -> Iterator[A
         typed = _typed_columns(columns)
         if format != "json" and not started:
             titles = _delimited_cells(strings(list(columns))).to_pylist()
-            marked = for_spreadsheets and not all(map(_is_ascii, [titles, *columns.values()]))
-            emit(f"{delimiter.join(titles)}\n".encode("utf-8-sig" if marked else "utf-8"))
+            emit(f"{delimiter.join(titles)}\n".encode())
             started = True
         for start in range(0, len(typed[0]) if typed else 0, _ROWS_AT_ONCE):
             parts = []
@@ -159,15 +154,6 @@ def _text_writer(stream: Any, format: str, for_spreadsheets: bool) -> Iterator[A
     yield write
     if format == "json":
         emit(b"\n]\n" if started else b"[]\n")
-
-
-def _is_ascii(column: Any) -> bool:
-    """Return whether a column is ASCII, and with it every name that later batches may take."""
-    column = column.names if isinstance(column, NamesAt) else column
-    if isinstance(column, NodeNames) and isinstance(column.store, Texts):
-        return bool(column.store.utf8.max(initial=0) < 0x80)
-    numbers = getattr(getattr(column, "dtype", column), "kind", "") in ("integer", *"biuf")
-    return numbers or all(str(value).isascii() for value in column)
 
 
 def _typed_columns(columns: Mapping[str, Any]) -> list[Any]:

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import sparsesop as sop
-from sparsesop.io import NamesAt, atomic_write, table_writer, write_graph, write_table
+from sparsesop.io import atomic_write, table_writer, write_graph, write_table
 
 NAMES = ["=1+1", "+a", "-b", "@c", "'=d", "NA", "007", "Zoë", "x, y", 'a "b"', "#tag", "two\nlines"]
 
@@ -48,19 +48,9 @@ def test_no_cell_is_a_formula():
     assert {row[1] for row in rows[1:]} == {"-1.5"}
 
 
-def test_only_a_file_that_needs_it_tells_excel_its_encoding(tmp_path):
-    names = sop.Graph.from_edges(["a"], ["Zoë"]).names
-    with table_writer(path := tmp_path / "out.csv") as write:
-        for position in (1, 0):
-            write({"node": NamesAt(names, np.array([position]))})
-    assert path.read_bytes() == "node\na\nZoë\n".encode("utf-8-sig")
-    assert pd.read_csv(path)["node"].tolist() == ["a", "Zoë"]
-    write_table({"node": ["é", 1]}, path)
-    assert path.read_bytes() == "node\né\n1\n".encode("utf-8-sig")
-    write_table({"node": ["a"], "score": np.ones(1)}, path)
-    assert path.read_bytes() == b"node,score\na,1\n"
-    write_table({"node": names}, stream := io.BytesIO())
-    assert stream.getvalue() == "node\nZoë\na\n".encode()
+def test_text_is_plain_utf8(tmp_path):
+    write_table({"node": ["a", "Zoë"]}, path := tmp_path / "out.csv")
+    assert path.read_bytes() == "node\na\nZoë\n".encode()
 
 
 def test_json_and_parquet_keep_values_as_they_are(tmp_path):
