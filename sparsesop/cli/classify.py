@@ -10,7 +10,6 @@ from sparsesop.cli import report
 from sparsesop.cli.inputs import AS_THE_FILE_SAYS, GraphArgument, Reading, graph_of, open_source
 from sparsesop.cli.labels import AS_THE_LABELS_SAY, LabelReading, open_labels
 from sparsesop.cli.output import TO_THE_SCREEN, Output, Plot, Positions, check_plot, save_plot
-from sparsesop.errors import InputError
 
 KernelName = Literal[
     "sop",
@@ -79,10 +78,8 @@ def classify(
     """
     import numpy as np
 
-    if plot is None and positions is not None:
-        raise InputError("--positions only places the nodes of the picture. Add --plot FILE.")
     output.check(graph, labels, positions)
-    check_plot(plot, graph, labels, positions)
+    check_plot(plot, graph, labels, positions=positions)
     estimator = sop.NodeClassifier  # a missing scikit-learn shows before the graph is read
     source = open_source(graph, reading)
     network = graph_of(source)

@@ -7,6 +7,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from sparsesop.addresses import pointer
 from sparsesop.kernel import lean_step
 
 WORK_PER_CALL = 20_000_000  # elementary steps after which a kernel returns, so that Ctrl-C lands
@@ -45,8 +46,7 @@ def matches(context: Any, array: Any, start: Any, value: Any) -> Any:
     def emit(target: Any, builder: Any, signature: Any, args: Any) -> Any:
         narrow = ir.IntType(32)
         vector = ir.VectorType(narrow, WINDOW)
-        first = builder.gep(target.make_array(array)(target, builder, args[0]).data, [args[1]])
-        window = builder.load(builder.bitcast(first, vector.as_pointer()), align=4)
+        window = builder.load(pointer(target, builder, signature, args, vector), align=4)
         one = builder.insert_element(vector(None), builder.trunc(args[2], narrow), narrow(0))
         equal = builder.icmp_signed("==", window, builder.shuffle_vector(one, one, vector(None)))
         return builder.zext(builder.bitcast(equal, ir.IntType(WINDOW)), ir.IntType(64))

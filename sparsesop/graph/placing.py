@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from sparsesop.graph.prefetching import prefetch
+from sparsesop.addresses import prefetch
 from sparsesop.graph.sorting import Arcs, in_runs, index_type
 from sparsesop.kernel import lean_kernel
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from sparsesop.graph.prefetching import prefetch
+from sparsesop.addresses import prefetch
 from sparsesop.graph.sorting import in_runs
 from sparsesop.kernel import lean_kernel, lean_part, lean_step
 from sparsesop.views import frozen

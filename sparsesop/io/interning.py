@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 from numpy import uint64
 
+from sparsesop.addresses import prefetch
 from sparsesop.errors import BudgetError
 from sparsesop.graph.numbering import Numbered, looked_up, number_integers
-from sparsesop.graph.prefetching import prefetch
 from sparsesop.graph.sorting import in_runs
 from sparsesop.io.arrow import from_numpy
 from sparsesop.io.cells import sorted_names

@@ -6,12 +6,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from sparsesop.addresses import pointer
+
 _BYTE, _INDEX, _WORD = ir.IntType(8), ir.IntType(32), ir.IntType(64)
-
-
-def _pointer(context: Any, builder: Any, signature: Any, args: Any, kind: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    return builder.bitcast(builder.gep(data, [args[1]]), kind.as_pointer())
 
 
 @intrinsic
@@ -19,7 +16,7 @@ def load_word(typing: Any, utf8: Any, place: Any) -> Any:
     """Return eight bytes from any place; the first is the lowest."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, args, _WORD), align=1)
+        return builder.load(pointer(context, builder, signature, args, _WORD), align=1)
 
     return types.uint64(utf8, types.int64), emit
 
@@ -29,7 +26,7 @@ def store_word(typing: Any, utf8: Any, place: Any, word: Any) -> Any:
     """Write eight bytes at any place."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _pointer(context, builder, signature, args, _WORD), align=1)
+        builder.store(args[2], pointer(context, builder, signature, args, _WORD), align=1)
 
     return types.void(utf8, types.int64, types.uint64), emit
 
@@ -41,7 +38,7 @@ def _comparison(operator: str) -> Any:
     def compare(typing: Any, utf8: Any, place: Any, byte: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             vector = ir.VectorType(_BYTE, 64)
-            loaded = builder.load(_pointer(context, builder, signature, args, vector), align=1)
+            loaded = builder.load(pointer(context, builder, signature, args, vector), align=1)
             one = builder.insert_element(vector(ir.Undefined), args[2], _INDEX(0))
             repeated = builder.shuffle_vector(one, one, ir.VectorType(_INDEX, 64)([0] * 64))
             return builder.bitcast(builder.icmp_unsigned(operator, loaded, repeated), _WORD)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from sparsesop.linalg.blocks import scale, unpack
 from sparsesop.linalg.choice import NARROW, Choice, Work
 from sparsesop.linalg.head_start import HeadStart
 from sparsesop.linalg.inverse import Inverse
-from sparsesop.linalg.products import scale, unpack
 from sparsesop.linalg.residual import Norms
 from sparsesop.linalg.system import Scratch
 

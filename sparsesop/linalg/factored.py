@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sparsesop.linalg.blocks import scale
 from sparsesop.linalg.dense import DenseFactor
-from sparsesop.linalg.products import scale
 from sparsesop.linalg.system import Scratch, System
 
 if TYPE_CHECKING:

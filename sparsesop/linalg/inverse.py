@@ -10,6 +10,7 @@ import numpy as np
 from sparsesop.arguments import check_choice
 from sparsesop.errors import ConvergenceError
 from sparsesop.lazy import Memo, lazy
+from sparsesop.linalg.blocks import scale
 from sparsesop.linalg.choice import NARROW, SOLVERS, Choice, Planner, Work
 from sparsesop.linalg.correction import Corrector
 from sparsesop.linalg.dense import DenseFactor
@@ -19,7 +20,6 @@ from sparsesop.linalg.iterative import IterativeSystem
 from sparsesop.linalg.lanes import LANES
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.multigrid import MultigridSystem
-from sparsesop.linalg.products import scale
 from sparsesop.linalg.refine import Shortfall, Solution, refine
 from sparsesop.linalg.residual import Diagonal, Norms, diagonal_of
 from sparsesop.linalg.runner import Runner

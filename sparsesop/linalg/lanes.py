@@ -17,6 +17,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from sparsesop.addresses import fetch, pointer
 from sparsesop.kernel import lean_step
 
 LANES = 16
@@ -56,11 +57,10 @@ def _value_type(array: Any) -> Any:
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     """Return a pointer to row args[1] of args[0], with no bounds or wraparound check."""
     array, index = signature.args[:2]
-    data = context.make_array(array)(context, builder, args[0]).data
     row = context.cast(builder, args[1], index, types.intp)
     offset = builder.mul(row, row.type(LANES if array.ndim == 2 else 1))
-    pointer = context.get_value_type(_value_type(array)).as_pointer()
-    return builder.bitcast(builder.gep(data, [offset]), pointer)
+    kind = context.get_value_type(_value_type(array))
+    return pointer(context, builder, signature, (args[0], offset), kind)
 
 
 def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
@@ -119,13 +119,10 @@ def prefetch(typing: Any, array: Any, row: Any) -> Any:
     """Start fetching ``array[row]`` into the cache. A row out of range is harmless."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        byte, word = ir.IntType(8).as_pointer(), ir.IntType(32)
-        kind = ir.FunctionType(ir.VoidType(), [byte, word, word, word])
-        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        address = builder.bitcast(_address(context, builder, signature, args), byte)
+        address = _address(context, builder, signature, args)
         row_bytes = array.dtype.bitwidth // 8 * LANES if array.ndim == 2 else 1
         for offset in range(0, row_bytes, CACHE_LINE):
-            builder.call(fetch, [builder.gep(address, [word(offset)]), word(0), word(3), word(1)])
+            fetch(builder, address, offset)
 
     return types.void(array, row), emit
 

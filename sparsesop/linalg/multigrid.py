@@ -16,11 +16,12 @@ from scipy.sparse import csr_array, diags_array
 from sparsesop.errors import BudgetError
 from sparsesop.kernel import lean_kernel
 from sparsesop.lazy import lazy
+from sparsesop.linalg.blocks import along_rows
 from sparsesop.linalg.krylov import bicgstab, shadow_weights
 from sparsesop.linalg.lanes import load, store
 from sparsesop.linalg.matrix import MMatrix
 from sparsesop.linalg.ordering import column_counts
-from sparsesop.linalg.products import Entries, along_rows, entries_of, multiply
+from sparsesop.linalg.products import Entries, entries_of, multiply
 from sparsesop.linalg.system import Scratch, System
 from sparsesop.memory import require_memory
 from sparsesop.optional import require

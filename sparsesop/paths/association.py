@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sparsesop.linalg.blocks import scale
 from sparsesop.linalg.choice import Choice, Work
 from sparsesop.linalg.inverse import Inverse
-from sparsesop.linalg.products import scale
 from sparsesop.linalg.residual import Norms
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths.marginals import Marginals

@@ -13,10 +13,10 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator
 
 from sparsesop.errors import InputError
+from sparsesop.linalg.blocks import scale
 from sparsesop.linalg.choice import Choice
 from sparsesop.linalg.entries import longest_walk, work_of
 from sparsesop.linalg.inverse import Inverse
-from sparsesop.linalg.products import scale
 from sparsesop.linalg.residual import Norms, norms_of
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths.association import TINY, choose_solver

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sparsesop.linalg.products import unpack
+from sparsesop.linalg.blocks import unpack
 from sparsesop.linalg.system import Scratch
 from sparsesop.paths.association import (
     associate,

@@ -10,10 +10,11 @@ from sparsesop.errors import InputError
 from sparsesop.graph import Graph
 from sparsesop.kernel import lean_kernel, lean_step
 from sparsesop.lazy import lazy
+from sparsesop.linalg.blocks import along_rows, scale
 from sparsesop.linalg.lanes import load, prefetch, store, two_sum
 from sparsesop.linalg.matrix import MMatrix, usable_balance
 from sparsesop.linalg.ordering import Numbering, local_numbering
-from sparsesop.linalg.products import along_rows, multiply, scale
+from sparsesop.linalg.products import multiply
 from sparsesop.paths import values
 from sparsesop.paths.values import ArcValues
 from sparsesop.spans import spans

@@ -11,23 +11,19 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from sparsesop.addresses import pointer
 from sparsesop.linalg.lanes import LANES, Vector
 
 _DOUBLES = Vector(types.float64)
 _WORD = ir.IntType(32)
 _FLUSH_TO_ZERO = 1 << 15  # in x86's MXCSR; other processors are not slowed by subnormals
 _X86 = platform.machine().lower() in ("x86_64", "amd64")
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
 def _call(builder: Any, name: str, result: Any, *args: Any) -> Any:
     kind = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
-
-
-def _pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    vector = context.get_value_type(_DOUBLES)
-    return builder.bitcast(builder.gep(data, [args[1]]), vector.as_pointer())
 
 
 def _lanes_below(builder: Any, bound: Any) -> Any:
@@ -42,7 +38,7 @@ def read(typing: Any, array: Any, offset: Any) -> Any:
     """Return ``array[offset : offset + LANES]``, with no bounds check."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, signature, args), align=8)
+        return builder.load(pointer(context, builder, signature, args, _VECTOR), align=8)
 
     return _DOUBLES(array, types.intp), emit
 
@@ -52,7 +48,7 @@ def write(typing: Any, array: Any, offset: Any, value: Any) -> Any:
     """Set ``array[offset : offset + LANES] = value``, with no bounds check."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _pointer(context, builder, signature, args), align=8)
+        builder.store(args[2], pointer(context, builder, signature, args, _VECTOR), align=8)
 
     return types.void(array, types.intp, _DOUBLES), emit
 
