@@ -1,4 +1,4 @@
-"""What every clique kernel shares: its integers, bits, records and random numbers."""
+"""What every clique kernel shares: its integers, records and random numbers."""
 
 from typing import Any
 
@@ -34,12 +34,6 @@ def random_state(*seed: int) -> np.ndarray:
 
 
 @intrinsic
-def popcount(context: Any, word: Any) -> Any:
-    """Count the bits that are set in a word."""
-    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
-
-
-@intrinsic
 def matches(context: Any, array: Any, start: Any, value: Any) -> Any:
     """Return a bit for each of the WINDOW int32s from ``array[start]`` that equals `value`."""
 
@@ -52,11 +46,6 @@ def matches(context: Any, array: Any, start: Any, value: Any) -> Any:
         return builder.zext(builder.bitcast(equal, ir.IntType(WINDOW)), ir.IntType(64))
 
     return types.int64(array, types.int64, types.int64), emit
-
-
-@lean_step
-def lowest_bit(word: int) -> int:
-    return popcount(~word & (word - 1))
 
 
 @lean_step

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sparsesop.arguments import whole_number
+from sparsesop.bits import count_bits, lowest_bit
 from sparsesop.cliques.checks import undirected
-from sparsesop.cliques.compiled import WORK_PER_CALL, lowest_bit, popcount, record, wide
+from sparsesop.cliques.compiled import WORK_PER_CALL, record, wide
 from sparsesop.cliques.matrix import CliqueMatrix
 from sparsesop.cliques.sets import NodeSets
 from sparsesop.errors import BudgetError
@@ -206,7 +207,7 @@ def _branch(state: _Listing) -> int:
     i, size, stop = 64 * word + bit, 0, frame.stop + 1
     for w in range(words):
         state.candidates[depth, w] = state.candidates[depth - 1, w] & rows[i * words + w]
-        size += popcount(state.candidates[depth, w])
+        size += count_bits(state.candidates[depth, w])
     for row in stack[frame.start : frame.stop]:
         stack[stop] = row
         stop += rows[row * words + word] >> bit & 1
@@ -241,5 +242,5 @@ def _choose_branches(state: _Listing, size: int) -> bool:
 def _touched(state: _Listing, row: int) -> int:
     tally, count = state.tally[0], 0
     for w in range(tally.words):
-        count += popcount(state.candidates[tally.depth, w] & state.rows[row * tally.words + w])
+        count += count_bits(state.candidates[tally.depth, w] & state.rows[row * tally.words + w])
     return count

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sparsesop.cliques.compiled import WINDOW, lowest_bit, matches, popcount, wide
+from sparsesop.bits import count_bits, lowest_bit
+from sparsesop.cliques.compiled import WINDOW, matches, wide
 from sparsesop.cliques.sets import stable_order
 from sparsesop.kernel import lean_kernel, lean_part, lean_step
 from sparsesop.linalg.lanes import load, store
@@ -124,7 +125,7 @@ def _fill(
             e = graph.first_edge[x]
             for word in range((x >> 6) + 1):
                 graph.hub_edges[x, word] = e
-                e += popcount(graph.hub_bits[x, word])
+                e += count_bits(graph.hub_bits[x, word])
 
 
 @lean_kernel
@@ -178,7 +179,7 @@ def edge_between(graph: Topology, a: int, b: int) -> int:
     x, y = max(a, b), min(a, b)
     if x < len(graph.hub_bits):
         word, bit = graph.hub_bits[x, y >> 6], 1 << (y & 63)
-        return graph.hub_edges[x, y >> 6] + popcount(word & (bit - 1)) if word & bit else -1
+        return graph.hub_edges[x, y >> 6] + count_bits(word & (bit - 1)) if word & bit else -1
     return _seek(graph, x, y) if _passes_sieve(graph, a, b) else -1
 
 
@@ -236,7 +237,7 @@ def common_neighbors(graph: Topology, a: int, b: int, out: np.ndarray) -> int:
     count = 0
     if _is_dense(graph, light):  # the hubs, which start its list, are met 64 at a time
         for word in range(graph.hub_bits.shape[1]):
-            first += popcount(graph.hub_bits[light, word])
+            first += count_bits(graph.hub_bits[light, word])
             both = graph.hub_bits[light, word] & graph.hub_bits[heavy, word]
             while both:
                 out[count] = 64 * word + lowest_bit(both)

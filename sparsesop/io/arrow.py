@@ -42,11 +42,10 @@ def strings(texts: Sequence[str] | Texts) -> Any:
 
 
 def string_buffers(array: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Return the bytes of an Arrow array of large strings, and each string's offset in them."""
-    _, offsets, utf8 = array.buffers()
+    """Return an Arrow array of large strings as its own bytes alone, and offsets from 0 in them."""
+    _, stored, utf8 = array.buffers()
     if not len(array):
         return np.empty(0, np.uint8), np.zeros(1, np.int64)
-    return (
-        np.frombuffer(utf8 or b"", np.uint8),
-        np.frombuffer(offsets, np.int64, len(array) + 1, array.offset * 8),
-    )
+    offsets = np.frombuffer(stored, np.int64, len(array) + 1, array.offset * 8)
+    own = np.frombuffer(utf8 or b"", np.uint8)[offsets[0] : offsets[-1]]
+    return own, offsets - offsets[0] if offsets[0] else offsets

@@ -118,7 +118,7 @@ def listed_names(texts: Any, distinct: NodeNames, ranks: np.ndarray) -> NodeName
         return NodeNames(np.asarray(distinct)[ranks])
     utf8, offsets = string_buffers(texts)
     order = None if (ranks[1:] > ranks[:-1]).all() else ranks.argsort()
-    return NodeNames(Texts(utf8[offsets[0] : offsets[-1]].copy(), offsets - offsets[0], order))
+    return NodeNames(Texts(utf8.copy(), offsets.copy(), order))
 
 
 def sorted_names(distinct: Any) -> tuple[NodeNames, np.ndarray]:
@@ -130,7 +130,7 @@ def sorted_names(distinct: Any) -> tuple[NodeNames, np.ndarray]:
     utf8, offsets = string_buffers(distinct)
     first, last = (end.as_py().encode() for end in pc.min_max(distinct).values())
     shared = next((i for i, byte in enumerate(first) if byte != last[i]), len(first))
-    padded = np.append(utf8[: offsets[-1]], np.zeros(8, np.uint8))
+    padded = np.append(utf8, np.zeros(8, np.uint8))
     heads = np.ndarray(len(padded) - 7, ">u8", padded, strides=(1,))[offsets[:-1] + shared]
     beyond = (8 * np.maximum(0, 8 + shared - np.diff(offsets))).astype(np.uint64)
     rough = (heads >> beyond << beyond).argsort()
@@ -139,7 +139,7 @@ def sorted_names(distinct: Any) -> tuple[NodeNames, np.ndarray]:
     position = np.empty(len(order), np.int32)
     position[rough[to_numpy(order)]] = np.arange(len(order), dtype=np.int32)
     utf8, offsets = string_buffers(distinct.take(order))
-    return NodeNames(Texts(utf8[: offsets[-1]].copy(), offsets.copy())), position
+    return NodeNames(Texts(utf8.copy(), offsets.copy())), position
 
 
 def distinct_cells(cells: Any) -> tuple[list[Any], np.ndarray]:

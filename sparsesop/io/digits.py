@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from sparsesop.io.words import load_word, lowest_bit, matches, multiply_add
+from sparsesop.bits import lowest_bit
+from sparsesop.io.words import load_word, matches, multiply_add
 from sparsesop.kernel import lean_kernel, lean_step
 
 _ZERO, _POINT, _E, _CAPITAL_E, _PLUS, _MINUS = b"0.eE+-"

@@ -47,7 +47,7 @@ def _ids(tree: Tree, items: np.ndarray, quoted: np.ndarray) -> Any:
     utf8, offsets = string_buffers(texts)
     odd = (np.diff(offsets) > 1) & ~quoted[items]
     odd[odd] = utf8[offsets[:-1][odd]] <= ord("0")
-    odd[offsets.searchsorted(np.flatnonzero(utf8[: offsets[-1]] == ord("&")), "right") - 1] = True
+    odd[offsets.searchsorted(np.flatnonzero(utf8 == ord("&")), "right") - 1] = True
     if not odd.any():
         return texts
     pairs = zip(tree.texts(items[odd]).to_pylist(), quoted[items[odd]].tolist(), strict=True)

@@ -218,8 +218,7 @@ def _json_cells(column: Any) -> Any:
 def _joined(parts: list[Any]) -> bytes:
     """Return the rows' text: for each row, its cell of each array, with the strings between."""
     arguments = [_scalar(part) if isinstance(part, str) else part for part in [*parts, ""]]
-    utf8, offsets = string_buffers(pc.binary_join_element_wise(*arguments))
-    return utf8[offsets[0] : offsets[-1]].tobytes()
+    return string_buffers(pc.binary_join_element_wise(*arguments))[0].tobytes()
 
 
 def _scalar(text: str) -> Any:

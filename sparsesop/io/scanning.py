@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
+from sparsesop.bits import lowest_bit
 from sparsesop.io.layout import Layout
 from sparsesop.io.slices import Cells, padded
 from sparsesop.io.table import Cutter
-from sparsesop.io.words import load_word, lowest_bit, matches, store_word
+from sparsesop.io.words import load_word, matches, store_word
 from sparsesop.kernel import lean_kernel
 
 _NEWLINE, _SPACE, _QUOTE, _APOSTROPHE = b"\n \"'"

@@ -45,8 +45,8 @@ class Cells:
     def from_arrow(cls, array: Any) -> "Cells":
         """Return the strings of an Arrow array."""
         utf8, offsets = string_buffers(array)
-        bounds = np.column_stack([offsets[:-1], offsets[1:]]) - offsets[0]
-        return cls(padded(utf8[offsets[0] : offsets[-1]].tobytes()), bounds)
+        bounds = np.column_stack([offsets[:-1], offsets[1:]])
+        return cls(padded(utf8.tobytes()), bounds)
 
     def take(self, rows: Places) -> "Cells":
         """Return some of the cells."""

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import uint64
 
-from sparsesop.io.words import count_bits, exceeds, lowest_bit, matches
+from sparsesop.bits import count_bits, lowest_bit
+from sparsesop.io.words import exceeds, matches
 from sparsesop.kernel import lean_kernel
 
 _NEWLINE, _SPACE = b"\n "

@@ -52,16 +52,6 @@ matches, exceeds = _comparison("=="), _comparison(">")
 
 
 @intrinsic
-def count_bits(typing: Any, word: Any) -> Any:
-    """Return how many bits are set."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.ctpop(args[0])
-
-    return types.int64(types.uint64), emit
-
-
-@intrinsic
 def multiply_add(typing: Any, one: Any, other: Any, term: Any) -> Any:
     """Return ``one * other + term``, rounded once."""
 
@@ -69,13 +59,3 @@ def multiply_add(typing: Any, one: Any, other: Any, term: Any) -> Any:
         return builder.fma(*args)
 
     return types.float64(types.float64, types.float64, types.float64), emit
-
-
-@intrinsic
-def lowest_bit(typing: Any, word: Any) -> Any:
-    """Return the place of the lowest bit that is set."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.IntType(1)(0))
-
-    return types.int64(types.uint64), emit

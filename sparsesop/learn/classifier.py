@@ -49,9 +49,9 @@ class NodeClassifier(ClassifierMixin, BaseEstimator):
     theta, alpha, steps : number or list of numbers, optional
         The kernel's parameter. Cross-validation chooses from a list, or from a built-in one.
     folds : int
-        The number of folds for that choice.
+        The number of folds for that choice. The blend sets its own.
     reference, tol, solver, n_jobs, time_budget, progress
-        As for `SumOverPaths`. The blend uses only `reference` and `progress`.
+        As for `SumOverPaths`. Of these, the blend uses only `reference` and `progress`.
     seed : int
         Fixes the folds.
 

@@ -18,6 +18,7 @@ from sparsesop.linalg.lanes import LANES, empty_block
 N_VIEWS = 5
 FAR = 20  # the far view's theta is this many times smaller
 LOOSEST, TIGHTEST = 0.04, 3e-3  # of the sums over paths: few labels need the long paths more
+STEEPEST = 30.0  # of theta times a cost; float32 would lose an arc that keeps much less
 MOST_KEPT = 0.99  # very cheap edges trap walks, and would ask for steps without end
 VOTES = 3
 WEIGHT_RANGE = 1e12  # of a node's weight about the median, so that float32 holds every sum
@@ -107,10 +108,10 @@ class Views:
 def _damped(walk: Mixer, costs: np.ndarray | None, theta: float) -> tuple[Mixer, float]:
     """Return W, and the share of the walks that a typical step keeps. No `costs` are all 1."""
     if costs is None:
-        kept = float(np.exp(-theta))
+        kept = float(np.exp(-min(theta, STEEPEST)))
         return walk._replace(scale=walk.scale * kept), min(kept, MOST_KEPT)
     with np.errstate(over="ignore"):
-        values = np.exp((-theta * costs).astype(np.float32))
+        values = np.exp(np.maximum(-theta * costs, -STEEPEST).astype(np.float32))
     kept = float(values.mean())
     if len(walk.values):
         values *= walk.values

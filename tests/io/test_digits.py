@@ -6,7 +6,9 @@ from decimal import Decimal
 import numpy as np
 import pytest
 
-from sparsesop.io.arrow import strings
+import sparsesop as sop
+from sparsesop.io import source
+from sparsesop.io.arrow import string_buffers, strings
 from sparsesop.io.digits import parse_decimals
 from sparsesop.io.slices import Cells
 
@@ -65,3 +67,16 @@ def test_counts_are_read_only_as_they_print(size):
     assert read(digits) == (int(digits) if size < 20 else None)
     assert read("9" * size) == (10**size - 1 if size < 19 else None)
     assert [read(text) for text in ("0" + digits, "-" + digits, digits + ":", "")] == [None] * 4
+
+
+def test_a_column_s_bytes_are_its_own_alone():
+    cells = Cells.from_arrow(strings(["x", "007", "12", "y"])).take(range(1, 3))
+    for column in (cells.to_arrow(), strings(["x", "007", "12", "y"])[1:3]):
+        utf8, offsets = string_buffers(column)
+        assert (utf8.tobytes(), offsets.tolist()) == (b"00712", [0, 3, 5])
+
+
+def test_padded_numbers_in_a_large_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "LARGE_FILE", 0)
+    (path := tmp_path / "a.gr").write_text("p sp 3 2\na 001 002 3\na 002 003 3\nc words\n")
+    assert sop.read_graph(path).n_edges == 2
