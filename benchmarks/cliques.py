@@ -245,6 +245,7 @@ def main():
     parts = covers, actors, exact, quality, speed, growth, maximal
     tables = {table.__name__: table for table in parts}
     small = sop.datasets.planted(100)[0]  # compile every kernel before the clock starts
+    sop.clique_cover(small)
     sop.clique_decomposition(small)
     sop.clique_decomposition(small, beta=10, exact=True)
     for name in sys.argv[1:] or tables:

@@ -37,22 +37,20 @@ class IterativeSystem(System):
     @lazy
     def columns(self) -> Sweeps:
         """The sweeps of I - W, which are self-adjoint under the weights of a balanced matrix."""
-        matrix = self.matrix
-        if matrix.balance is None:
-            return split(matrix.walk, self.diagonal, *self._unbalanced, self.dtype)
-        pivot = incomplete_pivots(matrix, self.diagonal)
-        return split(matrix.walk, self.diagonal, pivot, matrix.balance * pivot, self.dtype)
+        return split(self.matrix.walk, *self._by_row)
 
     @lazy
     def rows(self) -> Sweeps:
         """The sweeps of I - W'."""
-        return split(self.matrix.transposed, self.diagonal, *self._unbalanced, self.dtype)
+        return split(self.matrix.transposed, *self._by_row)
 
     @lazy
-    def _unbalanced(self) -> tuple[np.ndarray, np.ndarray]:
-        """The pivots and weights that both directions share."""
-        weight: np.ndarray = shadow_weights(self.matrix.n).astype(self.dtype)
-        return incomplete_pivots(self.matrix, self.diagonal), weight
+    def _by_row(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """What `Sweeps` holds for each row, which both directions share."""
+        matrix, dtype = self.matrix, self.dtype
+        per_pivot: np.ndarray = (1 / incomplete_pivots(matrix, self.diagonal)).astype(dtype)
+        weight = shadow_weights(matrix.n) if matrix.balance is None else matrix.balance / per_pivot
+        return per_pivot, (2 - self.diagonal * per_pivot).astype(dtype), weight.astype(dtype)
 
     @lazy
     def _in_float64(self) -> "IterativeSystem":

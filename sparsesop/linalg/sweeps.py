@@ -83,16 +83,16 @@ def _measure_rows(indptr: np.ndarray, indices: np.ndarray, lengths: np.ndarray) 
 
 
 @lean_kernel
-def _fill_sides(arcs: Entries, pivot: np.ndarray, both: Triangle) -> None:
+def _fill_sides(arcs: Entries, per_pivot: np.ndarray, both: Triangle) -> None:
     """Fill the rows of the lower triangle, and after them those of the upper one."""
     indptr, indices, values = arcs
-    n, spare = len(pivot), len(both.indices) - 1
+    n, spare = len(per_pivot), len(both.indices) - 1
     for i in range(n):
         for row, column in ((i, 0), (2 * n - 1 - i, n - 1)):
             for p in (both.indptr[row + 1] - 2, both.indptr[row + 1] - 1):
                 store(both.indices, p, column)
                 store(both.values, p, 0.0)
-        scale = 1.0 / pivot[i]
+        scale = per_pivot[i]
         below, above = np.intp(both.indptr[i]), np.intp(both.indptr[2 * n - 1 - i])
         for p in range(indptr[i], indptr[i + 1]):
             entries_ahead(indices, values, p)
@@ -104,20 +104,19 @@ def _fill_sides(arcs: Entries, pivot: np.ndarray, both: Triangle) -> None:
 
 
 def split(
-    walk: csr_array, diagonal: np.ndarray, pivot: np.ndarray, weight: np.ndarray, dtype: type
+    walk: csr_array, per_pivot: np.ndarray, overlap: np.ndarray, weight: np.ndarray
 ) -> Sweeps:
-    """Return the sweeps of the matrix with that `diagonal` and off-diagonal -walk."""
-    n = len(pivot)
+    """Return the sweeps of a matrix with off-diagonal -walk, in the precision of `per_pivot`."""
+    n, dtype = len(per_pivot), per_pivot.dtype
     fits = walk.nnz + 4 * n < np.iinfo(walk.indptr.dtype).max
     indptr = np.zeros(2 * n + 1, walk.indptr.dtype if fits else np.int64)
     _measure_rows(walk.indptr, walk.indices, indptr[1:])
     middle, end = np.cumsum(indptr, out=indptr)[[n, -1]]
     indices, values = np.empty(end + 1, walk.indices.dtype), np.empty(end + 1, dtype)
-    _fill_sides(entries_of(walk), pivot, Triangle(indptr, indices, values))
+    _fill_sides(entries_of(walk), per_pivot, Triangle(indptr, indices, values))
     lower = Triangle(indptr[: n + 1].copy(), indices[:middle], values[:middle])
     upper = Triangle(indptr[n:] - middle, indices[middle:end], values[middle:end])
-    by_row = 1 / pivot, 2 - diagonal / pivot, weight
-    return Sweeps(lower, upper, *(values.astype(dtype, copy=False) for values in by_row))
+    return Sweeps(lower, upper, per_pivot, overlap, weight)
 
 
 @lean_step
