@@ -6,12 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_array
 
+from sparsesop.orders import stable_order
 from sparsesop.spans import spans
-
-
-def stable_order(keys: np.ndarray) -> np.ndarray:
-    """Return a stable argsort of 32-bit keys, by sorting whole words, which NumPy vectorises."""
-    return np.sort(keys.astype(np.int64) << 32 | np.arange(len(keys))) & 0xFFFFFFFF
 
 
 class NodeSets(NamedTuple):

@@ -11,9 +11,9 @@ import numpy as np
 
 from sparsesop.bits import count_bits, lowest_bit
 from sparsesop.cliques.compiled import WINDOW, matches, wide
-from sparsesop.cliques.sets import stable_order
 from sparsesop.kernel import lean_kernel, lean_part, lean_step
 from sparsesop.linalg.lanes import load, store
+from sparsesop.orders import stable_order
 from sparsesop.views import frozen
 
 HUBS_PER_NEIGHBOR = 128  # so a hub's row of bits is at most four times as long as its list

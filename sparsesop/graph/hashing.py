@@ -23,7 +23,7 @@ def encoded(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]
     count, seed = 0, uint64(secrets.randbits(64))  # no file is slow by design; codes do not vary
     for column, out in zip(columns, codes, strict=True):
         for rows in in_runs(len(column)):
-            values = frozen(np.ascontiguousarray(column[rows], np.int64))
+            values = frozen(column[rows], np.int64)
             if (least := count + len(values)) > len(distinct):
                 known, distinct = (
                     frozen(distinct[:count]),

@@ -24,7 +24,7 @@ def sorted_arcs(
     shift = key_bits - top_bits
 
     def part(array: np.ndarray, rows: slice, dtype: type = np.int32) -> np.ndarray:
-        return frozen(np.ascontiguousarray(array[rows], dtype))  # so that one compilation serves
+        return frozen(array[rows], dtype)  # so that one compilation serves
 
     counts = np.zeros((1 << top_bits) + 1, np.int64)  # bucket i's is at i + 1
     for rows in in_runs(size):

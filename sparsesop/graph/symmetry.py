@@ -20,14 +20,12 @@ def symmetric_rows(
 
     Decline unless the arcs are distinct and in order, each with its reverse at equal values.
     """
-    ends = [frozen(np.ascontiguousarray(end, np.int32)) for end in (sources, targets)]
+    ends = [frozen(end, np.int32) for end in (sources, targets)]
     indptr = np.zeros(n_nodes + 1, np.int64)
     if (n_loops := _count_rows(*ends, indptr[1:])) < 0:
         return None
     indptr.cumsum(out=indptr)
-    given: list[Any] = [
-        frozen(np.ascontiguousarray(values)) for values in arcs[1:] if values is not None
-    ]
+    given: list[Any] = [frozen(values) for values in arcs[1:] if values is not None]
     if not all(_mirrored(*ends, values, indptr, indptr.copy()) for values in given or [None]):
         return None
     kind = index_type(len(sources), n_nodes)

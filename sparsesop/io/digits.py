@@ -6,8 +6,9 @@ import numpy as np
 from numpy import uint64
 
 from sparsesop.bits import lowest_bit
-from sparsesop.io.words import load_word, matches, multiply_add
+from sparsesop.io.words import load_word, matches
 from sparsesop.kernel import lean_kernel, lean_step
+from sparsesop.linalg.lanes import fma
 
 _ZERO, _POINT, _E, _CAPITAL_E, _PLUS, _MINUS = b"0.eE+-"
 _EXACT_POWERS = np.array([float(10**power) for power in range(23)])  # all that float64 holds
@@ -73,7 +74,7 @@ def _quotient(whole: int, power: float) -> float:
     low = whole & 0x7FF if whole >> 53 else 0
     high = float(whole - low)  # exact, as is the remainder of its rounded quotient
     rough = high / power
-    correction = (multiply_add(-rough, power, high) + low) / power
+    correction = (fma(-rough, power, high) + low) / power
     below, above = rough + correction * (1 - _DOUBT), rough + correction * (1 + _DOUBT)
     return below if below == above else np.nan
 

@@ -23,13 +23,9 @@ class Tree:
     values: Any  # Arrow strings
     line_of: Callable[[int], int]
 
-    def are(self, items: Any, name: str) -> np.ndarray:
-        """Return whether items have a name."""
-        return self.codes[items] == (self.names.index(name) if name in self.names else -1)
-
     def named(self, name: str) -> np.ndarray:
         """Return the items of a name."""
-        return np.flatnonzero(self.are(slice(None), name))
+        return np.flatnonzero(self.codes == (self.names.index(name) if name in self.names else -1))
 
     def owners(self, items: np.ndarray, among: np.ndarray) -> np.ndarray:
         """Return the position of each item's parent in `among`, or -1."""

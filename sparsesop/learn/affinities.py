@@ -50,7 +50,8 @@ class Affinities:
     @lazy
     def numbering(self) -> Numbering:
         """The numbering of every array here."""
-        return local_numbering(self.graph.indptr, self.graph.indices)
+        graph = self.graph
+        return local_numbering(graph.indptr, graph.indices, symmetric=not graph.directed)
 
     @lazy
     def pattern(self) -> tuple[np.ndarray, np.ndarray]:

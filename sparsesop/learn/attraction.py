@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from sparsesop.bits import next_random
 from sparsesop.kernel import lean_kernel, lean_part, lean_step
 from sparsesop.linalg.lanes import LANES, like, load, prefetch, store
 from sparsesop.progress import Progress
@@ -78,12 +79,6 @@ def _pair_up(indptr: np.ndarray, weights: np.ndarray, alias: np.ndarray) -> None
 
 
 @lean_step
-def _next(state: np.uint64) -> np.uint64:
-    """Knuth's 64-bit linear congruence, of which only the high bits are used."""
-    return state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
-
-
-@lean_step
 def _uniform(state: np.uint64) -> float:
     return np.int64(state >> np.uint64(11)) * 2.0**-53
 
@@ -96,21 +91,21 @@ def _walk(steps: Steps, batch: Batch, count: int, state: np.uint64) -> np.uint64
         store(walking, path, path)
     for length in range(LONGEST_PATH):
         for k in range(count):
-            node, state = load(ends, load(walking, k)), _next(state)
+            node, state = load(ends, load(walking, k)), next_random(state)
             first, stop = load(steps.indptr, node), load(steps.indptr, node + 1)
             arc = first + int(_uniform(state) * (stop - first))
             store(arcs, k, arc)
             prefetch(steps.kept, arc)
             prefetch(steps.alias, arc)
         for k in range(count):
-            arc, state = load(arcs, k), _next(state)
+            arc, state = load(arcs, k), next_random(state)
             arc += (_uniform(state) >= load(steps.kept, arc)) * (load(steps.alias, arc) - arc)
             store(arcs, k, arc)
             prefetch(steps.indices, arc)
             prefetch(steps.survival, arc)
         alive = 0
         for k in range(count):  # by arithmetic, since a branch here would be a coin's toss
-            arc, path, state = load(arcs, k), load(walking, k), _next(state)
+            arc, path, state = load(arcs, k), load(walking, k), next_random(state)
             goes = (length == 0) | (_uniform(state) < load(steps.survival, arc))
             end = load(ends, path) + goes * (load(steps.indices, arc) - load(ends, path))
             store(ends, path, end)
@@ -173,7 +168,7 @@ def _descend(
             count += load(steps.indptr, i) < load(steps.indptr, i + 1)
             i = i + 1 if i + 1 < n else 0
         for other in range(len(batch.others)):
-            state = _next(state)
+            state = next_random(state)
             batch.others[other] = int(_uniform(state) * n)
             prefetch(x, batch.others[other] * width)
         state = _walk(steps, batch, count, state)

@@ -7,13 +7,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sparsesop.kernel import lean_kernel
+from sparsesop.linalg.products import Entries, entries_of
 
 VALUES_AT_ONCE = 1 << 22
 
 
 @lean_kernel
 def _gather(
-    arcs: tuple[np.ndarray, np.ndarray, np.ndarray],
+    arcs: Entries,
     number: np.ndarray,
     codes: np.ndarray,
     weights: np.ndarray,
@@ -77,7 +78,7 @@ class Trials(NamedTuple):
         number[self.positions] = np.arange(len(self.positions))
         out = np.zeros((self.n, len(self.shown), self.n_classes))
         by_label = np.ascontiguousarray((self.shown * weights).T)
-        _gather((matrix.indptr, matrix.indices, matrix.data), number, self.codes, by_label, out)
+        _gather(entries_of(matrix), number, self.codes, by_label, out)
         return out
 
     def clamp(self, values: np.ndarray) -> None:

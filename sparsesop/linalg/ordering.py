@@ -8,6 +8,7 @@ import numpy as np
 from sparsesop.kernel import lean_kernel
 from sparsesop.linalg.lanes import load, prefetch
 from sparsesop.linalg.prefetching import entries_ahead
+from sparsesop.orders import stable_order
 
 SKEWED = 1.5  # mean squared degree over squared mean degree, above which hubs matter most
 CACHED = 4096  # this few nodes fit in the cache in any order
@@ -73,14 +74,13 @@ def _by_falling_degree(
         # An incomplete factor is far better if weak nodes go before those that they hang on.
         busy = LEVELS * (np.log2(np.clip(strength(), 1e-300, 1e300)) + np.log2(busy + 1) + 1000)
     degrees = np.minimum(busy, 65535).astype(np.uint16)
-    keys = (~degrees).astype(np.uint64)
+    keys = (~degrees).astype(np.int32)
     counts = np.zeros((2 - symmetric, n), np.uint8)  # they may wrap: long rows need no prediction
     if n > CACHED:
         _count_sides(indptr, indices, degrees, counts)
     for count in (outgoing, *counts):
-        keys = keys << np.uint64(5) | (count & 31).astype(np.uint64)
-    keys = keys << np.uint64(32) | np.arange(n, dtype=np.uint64)
-    return np.sort(keys) & np.uint64(0xFFFFFFFF)
+        keys = keys << 5 | count & 31
+    return stable_order(keys)
 
 
 def column_counts(indices: np.ndarray, n: int) -> np.ndarray:

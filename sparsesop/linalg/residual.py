@@ -1,4 +1,7 @@
-"""The norms of a residual that bound a solve's error, and the row sums that they rest on."""
+"""The norms of a residual that bound a solve's error, and the row sums that they rest on.
+
+`correction.py` inlines `include`: delete the ``__pycache__`` folders after an edit to it.
+"""
 
 from typing import Any, NamedTuple
 

@@ -28,7 +28,7 @@ class Returns:
         self.engine, self.marginals, self.nodes = engine, marginals, nodes
         self.bounds = engine.bounds.returns.take(nodes, axis=1)
         if marginals.sums.factored and engine.walk.matrix.is_small:  # all are known already
-            self.bounds[:] = engine.all_returns[nodes]
+            self._take_from_factor(slice(None))
 
     def record(self, items: np.ndarray, low: np.ndarray, high: np.ndarray) -> None:
         """Take in new bounds; NaN says nothing."""
@@ -48,7 +48,7 @@ class Returns:
         if len(items):
             self._solve(items, widths)
 
-    def _take_from_factor(self, items: np.ndarray) -> None:
+    def _take_from_factor(self, items: np.ndarray | slice) -> None:
         self.bounds[:, items] = self.engine.all_returns[self.nodes[items]]
 
     def _still_wide(self, items: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

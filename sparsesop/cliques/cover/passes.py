@@ -16,7 +16,7 @@ from sparsesop.cliques.cover.ledger import (
     with_room,
 )
 from sparsesop.cliques.cover.moves import cover_edge
-from sparsesop.cliques.sets import NodeSets, stable_order
+from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import (
     Topology,
     adjacent,
@@ -26,6 +26,7 @@ from sparsesop.cliques.topology import (
     keep_neighbors,
 )
 from sparsesop.kernel import lean_kernel
+from sparsesop.orders import stable_order
 from sparsesop.progress import Progress, silent
 
 TIE_NOISE = 0.01  # enough to break ties, and no more

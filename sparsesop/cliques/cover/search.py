@@ -9,8 +9,9 @@ from sparsesop.cliques.cover.bound import count_triangles, independent_edges, pr
 from sparsesop.cliques.cover.forced import forced_cliques
 from sparsesop.cliques.cover.ledger import Ledger, new_ledger, save, saved_cover, with_room
 from sparsesop.cliques.cover.passes import cover_greedily, loaded
-from sparsesop.cliques.sets import NodeSets, stable_order
+from sparsesop.cliques.sets import NodeSets
 from sparsesop.cliques.topology import Topology, build_topology, find_edges
+from sparsesop.orders import stable_order
 from sparsesop.progress import Progress, silent
 
 POLISH_SWEEPS = 4  # regrowths of each greedy clique, on average, in the fast pass
